@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace hone::core {
+
+using Shape = std::vector<int64_t>;
+
+inline constexpr int kMaxRank = 8;
+
+// The product of the extents. Fails on a negative extent or on overflow.
+int64_t element_count(std::span<const int64_t> shape);
+
+// "[1, 3, 224, 224]"
+std::string to_string(std::span<const int64_t> shape);
+
+// NumPy's broadcasting. Fails, naming both shapes, where they do not fit.
+Shape broadcast(const Shape& a, const Shape& b);
+
+constexpr int64_t divide_up(int64_t value, int64_t divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+constexpr int64_t round_up(int64_t value, int64_t multiple) {
+  return divide_up(value, multiple) * multiple;
+}
+
+}  // namespace hone::core

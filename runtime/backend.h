@@ -1,0 +1,57 @@
+// What a backend gives the program that runs a step graph.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graph/graph.h"
+#include "graph/launch.h"
+
+namespace hone::core {
+
+// Where a launch finds its operands. Every buffer starts on a 64-byte boundary and is
+// storage_size() floats long. Addresses may change between runs, so a kernel keeps none.
+struct Memory {
+  std::span<float* const> addresses;  // by ValueId; set for the launch's reads and writes
+  float* scratch;
+
+  // Null for kNoValue.
+  float* operator[](ValueId value) const { return value == kNoValue ? nullptr : addresses[value]; }
+};
+
+struct Kernel {
+  std::string name;                        // the algorithm, for profiles
+  std::function<void(const Memory&)> run;  // allocates nothing
+  int64_t scratch_floats = 0;
+  double flops = 0;  // that it really performs
+};
+
+// What the device can do at best, with all of the backend's threads.
+struct Peak {
+  double flops_per_second;
+  double bytes_per_second;
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  // Rewrites the graph as this backend wants it, gives each value its layout, and returns the
+  // launches in an order in which they can run. Inputs and outputs keep their order and stay
+  // row-major. A state value for which `is_settled` holds keeps the layout that it comes with; any
+  // other gets the one that suits its readers, and the store has to follow.
+  virtual std::vector<Launch> schedule(Graph& graph,
+                                       const std::function<bool(const Value&)>& is_settled) = 0;
+
+  // The kernel may refer to the backend, but not to the graph or the launch. What it writes does
+  // not overlap what it reads.
+  virtual Kernel compile(const Graph& graph, const Launch& launch) = 0;
+
+  // Takes a fraction of a second.
+  virtual Peak measure_peak() = 0;
+};
+
+}  // namespace hone::core
