@@ -1,0 +1,47 @@
+#include "runtime/kernel_arguments.h"
+
+namespace hone::core {
+
+// The graph and the kernels may not include each other, so each has these enumerations, in the same
+// order. The table of kernel cases runs every one of them.
+kernels::Unary kernel_argument(const Unary& unary) {
+  return {static_cast<kernels::UnaryFunction>(unary.function), unary.alpha, unary.beta};
+}
+
+kernels::BinaryFunction kernel_argument(BinaryFunction function) {
+  return static_cast<kernels::BinaryFunction>(function);
+}
+
+kernels::OptimizerStep kernel_argument(const Optimizer& optimizer, const float* schedule) {
+  return {.kind = static_cast<kernels::OptimizerStep::Kind>(optimizer.kind),
+          .momentum = optimizer.momentum,
+          .beta1 = optimizer.beta1,
+          .beta2 = optimizer.beta2,
+          .epsilon = optimizer.epsilon,
+          .weight_decay = optimizer.weight_decay,
+          .learning_rate = schedule[0],
+          .number = schedule[1]};
+}
+
+kernels::ConvShape conv_shape(const Conv& conv, const Shape& input, const Shape& output) {
+  const auto axis = [&](size_t index) {
+    return kernels::WindowAxis{.input = input[2 + index],
+                               .output = output[2 + index],
+                               .size = conv.window.size[index],
+                               .stride = conv.window.stride[index],
+                               .dilation = conv.window.dilation[index],
+                               .pad = conv.window.pad_before[index]};
+  };
+  return {.batch = input[0],
+          .input_channels = input[1],
+          .output_channels = output[1],
+          .groups = conv.groups,
+          .height = axis(0),
+          .width = axis(1)};
+}
+
+kernels::ConvShape pool_shape(const Window& window, const Shape& input, const Shape& output) {
+  return conv_shape({window, input[1]}, input, output);
+}
+
+}  // namespace hone::core

@@ -1,0 +1,20 @@
+// The graph's descriptions of work, in the plain structs that kernels take.
+#pragma once
+
+#include "graph/primitives.h"
+#include "kernels/elementwise.h"
+#include "kernels/optimizer.h"
+#include "kernels/window.h"
+
+namespace hone::core {
+
+kernels::Unary kernel_argument(const Unary& unary);
+kernels::BinaryFunction kernel_argument(BinaryFunction function);
+// `schedule` points at the values of Update's first input.
+kernels::OptimizerStep kernel_argument(const Optimizer& optimizer, const float* schedule);
+
+// `input` and `output` are the shapes of the forward direction's x and y.
+kernels::ConvShape conv_shape(const Conv& conv, const Shape& input, const Shape& output);
+kernels::ConvShape pool_shape(const Window& window, const Shape& input, const Shape& output);
+
+}  // namespace hone::core
