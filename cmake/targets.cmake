@@ -1,0 +1,46 @@
+# The kinds of target. Each takes SOURCES, the targets whose headers its own headers include (USES),
+# and those that only its sources include (PRIVATELY_USES).
+
+function(hone_configure_target name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;PRIVATELY_USES")
+  if(NOT arg_SOURCES)
+    set(arg_SOURCES ${CMAKE_CURRENT_BINARY_DIR}/${name}_empty.cc)
+    file(CONFIGURE OUTPUT ${arg_SOURCES} CONTENT "")
+    get_target_property(type ${name} TYPE)
+    if(type STREQUAL EXECUTABLE)
+      set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+    endif()
+  endif()
+  target_sources(${name} PRIVATE ${arg_SOURCES})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${name} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATELY_USES})
+  target_compile_options(${name} PRIVATE
+    -Wall -Wextra -Wpedantic -Wshadow -Wimplicit-fallthrough -Wfloat-conversion
+    -Wno-missing-field-initializers # designated initializers leave fields out on purpose
+    $<$<COMPILE_LANGUAGE:CXX>:-Wnon-virtual-dtor -Wold-style-cast -Woverloaded-virtual>
+    # GCC 12 reports overlaps and overruns that can't happen inside std::string and std::vector.
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-psabi>
+    $<$<BOOL:${HONE_WARNINGS_AS_ERRORS}>:-Werror>
+    $<$<CONFIG:Release>:-O2>)
+endfunction()
+
+# A layer of the library.
+function(hone_library name)
+  add_library(${name} STATIC)
+  hone_configure_target(${name} ${ARGN})
+  set_target_properties(${name} PROPERTIES CXX_VISIBILITY_PRESET hidden)
+endfunction()
+
+function(hone_program name)
+  add_executable(${name})
+  hone_configure_target(${name} ${ARGN})
+endfunction()
+
+# One GoogleTest program for a folder. Tests take far longer to optimize than to run.
+function(hone_test name)
+  hone_program(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE GTest::gmock_main)
+  target_compile_options(${name} PRIVATE -O0)
+  target_compile_definitions(${name} PRIVATE HONE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+endfunction()

@@ -1,0 +1,4 @@
+hone_program(hone_demo
+  USES fmt::fmt hone::hone ZLIB::ZLIB
+  SOURCES
+)

@@ -1,0 +1,3 @@
+hone_library(hone_graph
+  SOURCES
+)

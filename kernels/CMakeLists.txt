@@ -1,0 +1,21 @@
+hone_library(hone_kernels
+  USES hwy::hwy Threads::Threads
+  PRIVATELY_USES cpuinfo::cpuinfo hone_openblas
+  SOURCES
+)
+
+# Highway compiles each file of simd/ for the compiler's baseline and every better instruction set.
+# The settings are public because hwy/targets.h must list the same sets wherever it is included.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  # SSE4, AVX2 and AVX-512. The bits below HWY_AVX3 are its extensions, which add nothing to floats.
+  target_compile_options(hone_kernels PUBLIC -march=x86-64-v2)
+  target_compile_definitions(hone_kernels PUBLIC
+    HWY_DISABLE_PCLMUL_AES "HWY_DISABLED_TARGETS=(HWY_AVX3-1)")
+else()
+  # The baseline alone, NEON on Arm: tile sizes need a vector length known when compiling.
+  target_compile_definitions(hone_kernels PUBLIC HWY_COMPILE_ONLY_STATIC)
+endif()
+
+get_target_property(simd_sources hone_kernels SOURCES)
+list(FILTER simd_sources INCLUDE REGEX "(^|/)simd/")
+set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

@@ -1,0 +1,11 @@
+add_subdirectory(support)
+
+add_subdirectory(api)
+add_subdirectory(formats)
+add_subdirectory(graph)
+add_subdirectory(kernels)
+add_subdirectory(runtime)
+add_subdirectory(transforms)
+if(HONE_BUILD_CLI)
+  add_subdirectory(cli)
+endif()

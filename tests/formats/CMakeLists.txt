@@ -1,0 +1,4 @@
+hone_test(formats_test
+  USES hone_formats
+  SOURCES
+)

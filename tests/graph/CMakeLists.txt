@@ -1,0 +1,4 @@
+hone_test(graph_test
+  USES hone_graph
+  SOURCES
+)

@@ -1,0 +1,4 @@
+hone_test(kernels_test
+  USES hone_kernels
+  SOURCES
+)

@@ -1,0 +1,4 @@
+hone_test(transforms_test
+  USES hone_transforms hone_test_support
+  SOURCES
+)

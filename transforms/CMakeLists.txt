@@ -1,0 +1,4 @@
+hone_library(hone_transforms
+  USES hone_graph
+  SOURCES
+)
