@@ -1,6 +1,7 @@
 # Every third-party library: the system's copy where there is one, otherwise a pinned release,
 # which is how NDK and Xcode builds get them.
 include(FetchContent)
+list(APPEND CMAKE_MODULE_PATH ${CMAKE_CURRENT_LIST_DIR})
 if(POLICY CMP0135)
   cmake_policy(SET CMP0135 NEW) # extracted files get the time of extraction
 endif()

@@ -2,6 +2,7 @@ hone_library(hone_kernels
   USES hwy::hwy Threads::Threads
   PRIVATELY_USES cpuinfo::cpuinfo hone_openblas
   SOURCES
+    thread_pool.cc
 )
 
 # Highway compiles each file of simd/ for the compiler's baseline and every better instruction set.
