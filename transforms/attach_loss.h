@@ -1,0 +1,45 @@
+// Appends a loss to a lowered graph. Every loss is a mean, by PyTorch's formula.
+//
+// A Softmax, LogSoftmax or Sigmoid that the output ends in, seen through reshapes and transposes,
+// merges into a cross-entropy: the loss reads the logits, and the activation is not applied twice.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "graph/graph.h"
+
+namespace hone::core {
+
+enum class LossKind {
+  // Cross-entropy after a Softmax or LogSoftmax, binary cross-entropy after a Sigmoid, and
+  // cross-entropy on a bare output with integer labels.
+  kAutomatic,
+  kCrossEntropy,  // after a Sigmoid, the binary one
+  kBinaryCrossEntropy,
+  kMeanSquaredError,
+};
+
+// What a loss asks of the labels' values.
+struct Labels {
+  enum class Kind { kClasses, kProbabilities, kTargets };
+  Kind kind = Kind::kTargets;
+  int64_t classes = 0;  // for kClasses
+  Shape shape = {};     // of the graph's input; the caller's may differ by axes of extent 1
+
+  // Fails, naming the first bad label and its place. Allocates only then.
+  void check(std::span<const float> values) const;
+};
+
+struct Loss {
+  ValueId value;   // []
+  ValueId scores;  // for kClasses the logits, [labels, classes]; else the model's output
+  Labels labels;
+};
+
+// Adds the labels as the graph's last input. Fails where their shape or type does not suit the
+// output and the loss.
+Loss attach_loss(Graph& graph, ValueId output, LossKind kind, const Shape& label_shape,
+                 DataType label_type);
+
+}  // namespace hone::core
