@@ -1,3 +1,10 @@
 hone_library(hone_graph
   SOURCES
+    graph.cc
+    layout.cc
+    model.cc
+    primitives.cc
+    shape.cc
+    shape_rules.cc
+    tensor.cc
 )

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "graph/layout.h"
@@ -51,13 +52,15 @@ struct Graph {
   std::vector<Node> nodes;
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;
-  std::string origin;  // given to the nodes that are added next
+  std::string origin;                               // given to the nodes that are added next
+  std::unordered_map<std::string, ValueId> states;  // by name; kept by add_state
 
   ValueId add_input(std::string name, Shape shape);
   ValueId add_constant(Tensor floats);
   // A name stands for one value: a second call with it returns the first one's.
   ValueId add_state(const std::string& name, Shape shape);
   // Appends a node, with new values of the shapes that its rule gives, and returns those.
+  // Where the inputs do not fit, it fails, naming `origin`, and leaves the graph as it was.
   std::vector<ValueId> add_node(Primitive primitive, std::vector<ValueId> node_inputs);
   // The same, for the first output alone.
   ValueId add(Primitive primitive, std::vector<ValueId> node_inputs);

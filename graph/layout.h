@@ -25,7 +25,8 @@ struct Layout {
   int blocked_axis = kNoAxis;
 
   static Layout row_major(const Shape& shape);
-  // `order` lists the axes from the outermost to the innermost.
+  // `order` lists the axes from the outermost to the innermost. The blocks stand at the blocked
+  // axis's place in it, and a block's 16 lanes lie inside all axes.
   static Layout ordered(const Shape& shape, std::span<const int> order, int blocked_axis = kNoAxis);
 
   [[nodiscard]] bool blocked() const { return blocked_axis != kNoAxis; }
@@ -44,10 +45,12 @@ bool same_places(const Shape& shape, const Layout& a, const Layout& b);
 
 Layout transposed(const Layout& layout, std::span<const int> order);
 
-// The layout under which the same memory has the shape `to`, if there is one.
+// The layout under which the same memory has the shape `to`, if there is one. A blocked axis has to
+// survive whole as one axis, even where its extent is 1; other axes of extent 1 come and go.
 std::optional<Layout> reshaped(const Shape& from, const Layout& layout, const Shape& to);
 
-// Copies every element to its place in another layout. For the API's edge, not for a step.
+// Copies every element to its place in another layout, and zeroes the padding of its blocks. An
+// unblocked side needs only element_count() floats. For the API's edge, not for a tuned step.
 void rearrange(const Shape& shape, const float* from, const Layout& from_layout, float* to,
                const Layout& to_layout);
 

@@ -24,6 +24,7 @@ struct Window {
   Pair pad_before = {0, 0};
   Pair pad_after = {0, 0};
 
+  // 0 where the window is larger than the padded input.
   [[nodiscard]] int64_t output_extent(int axis, int64_t input_extent) const;
   bool operator==(const Window&) const = default;
 };
@@ -169,6 +170,12 @@ struct Slice {
   Shape shape;
 };
 
+// (dy) -> zeros of `input_shape`, with dy at the places that `slice` takes.
+struct SliceGrad {
+  Slice slice;
+  Shape input_shape;
+};
+
 // (parts...) -> the parts, end to end along `axis`.
 struct Concat {
   int axis;
@@ -216,7 +223,7 @@ using Primitive =
     std::variant<Conv, ConvDataGrad, ConvFilterGrad, MatMul, BatchNorm, BatchNormGrad,
                  BatchStatistics, BatchGradientSums, BatchCorrection, MaxPool, MaxPoolGrad, SumPool,
                  SumPoolGrad, Unary, UnaryGrad, Binary, Sum, Softmax, Reshape, Transpose, Expand,
-                 Slice, Concat, Relayout, CrossEntropy, SumOfSquares, Update, Blend>;
+                 Slice, SliceGrad, Concat, Relayout, CrossEntropy, SumOfSquares, Update, Blend>;
 
 // "Conv", "Add", "Clip": the primitive's name, or its function's.
 std::string_view name_of(const Primitive& primitive);

@@ -11,7 +11,8 @@ using Shape = std::vector<int64_t>;
 
 inline constexpr int kMaxRank = 8;
 
-// The product of the extents. Fails on a negative extent or on overflow.
+// The product of the extents. Fails on a negative extent, and on a product so large that a size in
+// bytes could overflow.
 int64_t element_count(std::span<const int64_t> shape);
 
 // "[1, 3, 224, 224]"

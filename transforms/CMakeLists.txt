@@ -1,4 +1,6 @@
 hone_library(hone_transforms
   USES hone_graph
   SOURCES
+    append_optimizer.cc
+    remove_dead_nodes.cc
 )

@@ -1,0 +1,328 @@
+// output_shapes(): one rule for each primitive. Shapes and attributes stem from a model file, so a
+// rule checks everything that a kernel will take for granted.
+
+#include <algorithm>
+#include <numeric>
+#include <tuple>
+
+#include "graph/error.h"
+#include "graph/primitives.h"
+
+namespace hone::core {
+namespace {
+
+using Shapes = std::vector<Shape>;
+
+class ShapeRule {
+ public:
+  ShapeRule(std::string_view name, std::span<const Shape> inputs) : name_(name), in_(inputs) {}
+
+  Shapes operator()(const Conv& conv) const {
+    require_images(2);
+    return {convolved(conv, in_[0], in_[1])};
+  }
+
+  Shapes operator()(const ConvDataGrad& grad) const {
+    require_images(2);
+    require_groups(grad.conv, in_[1][0]);
+    const int64_t channels = element_count(Shape{in_[1][1], grad.conv.groups});
+    const Shape x = {in_[0][0], channels, grad.input_extent[0], grad.input_extent[1]};
+    require_shape(0, convolved(grad.conv, x, in_[1]));
+    return {x};
+  }
+
+  Shapes operator()(const ConvFilterGrad& grad) const {
+    require_images(2);
+    require_groups(grad.conv, in_[0][1]);
+    const auto [rows, columns] = grad.conv.window.size;
+    const Shape filter = {in_[1][1], in_[0][1] / grad.conv.groups, rows, columns};
+    require_shape(1, convolved(grad.conv, in_[0], filter));
+    return {filter};
+  }
+
+  Shapes operator()(const MatMul& /*product*/) const {
+    require_equal_ranks(2);
+    const Shape& a = in_[0];
+    const Shape& b = in_[1];
+    const size_t rank = a.size();
+    require(rank >= 2, "the rank has to be 2 or more");
+    require(a[rank - 1] == b[rank - 2], "the inner extents differ");
+    Shape result = broadcast({a.begin(), a.end() - 2}, {b.begin(), b.end() - 2});
+    result.push_back(a[rank - 2]);
+    result.push_back(b[rank - 1]);
+    return {result};
+  }
+
+  Shapes operator()(const BatchNorm& /*norm*/) const {
+    const Shape channels = per_channel(1, 2);
+    return {in_[0], channels, channels};
+  }
+
+  Shapes operator()(const BatchNormGrad& /*grad*/) const {
+    const Shape channels = per_channel(2, 3);
+    return {in_[0], channels, channels};
+  }
+
+  Shapes operator()(const BatchStatistics& /*stage*/) const { return Shapes(4, per_channel(1, 2)); }
+
+  Shapes operator()(const BatchGradientSums& /*stage*/) const {
+    return Shapes(5, per_channel(2, 3));
+  }
+
+  Shapes operator()(const BatchCorrection& /*stage*/) const {
+    std::ignore = per_channel(2, 3);
+    return {in_[0]};
+  }
+
+  Shapes operator()(const MaxPool& pool) const {
+    require_images(1);
+    const Window& window = pool.window;
+    const Shape y = slid(window, in_[0]);
+    for (int axis = 0; axis < 2; ++axis) {
+      const int64_t first_end = (window.size[axis] - 1) * window.dilation[axis];
+      const int64_t last_start = (y[2 + axis] - 1) * window.stride[axis];
+      require(first_end >= window.pad_before[axis] &&
+                  last_start < window.pad_before[axis] + in_[0][2 + axis],
+              "a window lies wholly in the padding");
+    }
+    return {y, y};
+  }
+
+  Shapes operator()(const MaxPoolGrad& grad) const {
+    require_images(2);
+    require_shape(1, in_[0]);
+    return {pool_input(grad.window, grad.input_extent)};
+  }
+
+  Shapes operator()(const SumPool& pool) const {
+    require_images(1);
+    return {slid(pool.window, in_[0])};
+  }
+
+  Shapes operator()(const SumPoolGrad& grad) const {
+    require_images(1);
+    return {pool_input(grad.window, grad.input_extent)};
+  }
+
+  Shapes operator()(const Unary& /*unary*/) const { return {only_input()}; }
+
+  Shapes operator()(const UnaryGrad& /*grad*/) const {
+    require_count(2);
+    require_shape(1, in_[0]);
+    return {in_[0]};
+  }
+
+  Shapes operator()(const Binary& /*binary*/) const {
+    require_equal_ranks(2);
+    return {broadcast(in_[0], in_[1])};
+  }
+
+  Shapes operator()(const Sum& sum) const {
+    Shape result = only_input();
+    int previous = -1;
+    for (const int axis : sum.axes) {
+      require_axis(axis);
+      require(axis > previous, "the axes have to ascend");
+      result[axis] = 1;
+      previous = axis;
+    }
+    return {result};
+  }
+
+  Shapes operator()(const Softmax& softmax) const {
+    require_count(1);
+    require_axis(softmax.axis);
+    return {in_[0]};
+  }
+
+  Shapes operator()(const Reshape& reshape) const {
+    require(element_count(reshape.shape) == element_count(only_input()), "the target ",
+            to_string(reshape.shape), " has another number of elements");
+    return {reshape.shape};
+  }
+
+  Shapes operator()(const Transpose& transpose) const {
+    const Shape& x = only_input();
+    std::vector<int> axes(x.size());
+    std::iota(axes.begin(), axes.end(), 0);
+    const std::vector<int>& order = transpose.order;
+    require(std::is_permutation(axes.begin(), axes.end(), order.begin(), order.end()),
+            "the order has to name each axis once");
+    Shape result;
+    for (const int axis : order) result.push_back(x[axis]);
+    return {result};
+  }
+
+  Shapes operator()(const Expand& expand) const {
+    const Shape& x = only_input();
+    require(std::equal(x.begin(), x.end(), expand.shape.begin(), expand.shape.end(),
+                       [](int64_t from, int64_t to) { return from == to || from == 1; }),
+            "it does not expand to ", to_string(expand.shape));
+    return {expand.shape};
+  }
+
+  Shapes operator()(const Slice& slice) const {
+    require_inside(slice, only_input());
+    return {slice.shape};
+  }
+
+  Shapes operator()(const SliceGrad& grad) const {
+    require_count(1);
+    require_shape(0, grad.slice.shape);
+    require_inside(grad.slice, grad.input_shape);
+    return {grad.input_shape};
+  }
+
+  Shapes operator()(const Concat& concat) const {
+    require(!in_.empty(), "it takes at least one input");
+    require_equal_ranks(in_.size());
+    require_axis(concat.axis);
+    Shape result = in_[0];
+    for (Shape part : in_.subspan(1)) {
+      part[concat.axis] = result[concat.axis] += part[concat.axis];
+      require(part == result, "the parts may differ only along axis ", concat.axis);
+      element_count(result);  // fails before the sum can overflow
+    }
+    return {result};
+  }
+
+  Shapes operator()(const Relayout& /*relayout*/) const { return {only_input()}; }
+
+  Shapes operator()(const CrossEntropy& /*loss*/) const {
+    require_count(2);
+    require(in_[0].size() == 2, "the logits have to be a matrix");
+    require_shape(1, {in_[0][0]});
+    return {Shape{}, in_[0]};
+  }
+
+  Shapes operator()(const SumOfSquares& /*sum*/) const { return {Shape{}}; }
+
+  Shapes operator()(const Update& update) const {
+    const size_t group = 2 + update.optimizer.slots();
+    require(in_.size() % group == 1, "it takes the schedule, then ", group, " inputs a parameter");
+    require_shape(0, {2});
+    for (size_t first = 1; first < in_.size(); first += group) {
+      for (size_t i = 1; i < group; ++i) require_shape(first + i, in_[first]);
+    }
+    return {};
+  }
+
+  Shapes operator()(const Blend& /*blend*/) const {
+    require_count(2);
+    require(element_count(in_[0]) == element_count(in_[1]), "the numbers of elements differ");
+    return {};
+  }
+
+ private:
+  template <typename... Parts>
+  void require(bool condition, const Parts&... problem) const {
+    if (condition) return;
+    std::string shapes;
+    for (const Shape& shape : in_) shapes += text(shapes.empty() ? " of " : ", ", to_string(shape));
+    fail(ErrorKind::kInvalidArgument, name_, shapes, ": ", problem...);
+  }
+
+  void require_count(size_t count) const {
+    require(in_.size() == count, "it takes ", count, count == 1 ? " input" : " inputs");
+  }
+
+  void require_equal_ranks(size_t count) const {
+    require_count(count);
+    for (const Shape& shape : in_) require(shape.size() == in_[0].size(), "the ranks differ");
+  }
+
+  void require_images(size_t count) const {
+    require_count(count);
+    for (const Shape& shape : in_) require(shape.size() == 4, "the rank has to be 4");
+  }
+
+  void require_shape(size_t input, const Shape& shape) const {
+    require(in_[input] == shape, "input ", input, " has to be ", to_string(shape));
+  }
+
+  void require_axis(int axis) const {
+    require(axis >= 0 && axis < std::ssize(in_[0]), "there is no axis ", axis);
+  }
+
+  void require_groups(const Conv& conv, int64_t channels) const {
+    require(conv.groups >= 1 && channels % conv.groups == 0, channels,
+            " channels do not divide into ", conv.groups, " groups");
+  }
+
+  void require_inside(const Slice& slice, const Shape& x) const {
+    const size_t rank = x.size();
+    require(slice.start.size() == rank && slice.step.size() == rank && slice.shape.size() == rank,
+            "it takes a start, a step and an extent for each axis");
+    if (element_count(slice.shape) == 0) return;
+    for (size_t axis = 0; axis < rank; ++axis) {
+      const int64_t start = slice.start[axis];
+      const int64_t step = slice.step[axis];
+      require(step != 0, "the step along axis ", axis, " is 0");
+      require(start >= 0 && start < x[axis] &&
+                  slice.shape[axis] - 1 <= (step > 0 ? x[axis] - 1 - start : -start) / step,
+              "the slice leaves axis ", axis);
+    }
+  }
+
+  [[nodiscard]] const Shape& only_input() const {
+    require_count(1);
+    return in_[0];
+  }
+
+  // For inputs that are `images` equal images, then `vectors` of one value a channel.
+  [[nodiscard]] Shape per_channel(size_t images, size_t vectors) const {
+    require_images(images + vectors);
+    Shape channels = {1, in_[0][1], 1, 1};
+    for (size_t i = 1; i < in_.size(); ++i) require_shape(i, i < images ? in_[0] : channels);
+    return channels;
+  }
+
+  // The image `x`, with one pixel for each position of the window.
+  [[nodiscard]] Shape slid(const Window& window, Shape x) const {
+    constexpr int64_t kLimit = int64_t{1} << 30;  // so that a product of two cannot overflow
+    element_count(x);
+    for (int axis = 0; axis < 2; ++axis) {
+      for (const auto& pair : {window.size, window.stride, window.dilation}) {
+        require(pair[axis] >= 1 && pair[axis] <= kLimit, "a window's size, stride or dilation of ",
+                pair[axis], " is out of range");
+      }
+      for (const auto& pair : {window.pad_before, window.pad_after}) {
+        require(pair[axis] >= 0 && pair[axis] <= kLimit, "padding of ", pair[axis],
+                " is out of range");
+      }
+      x[2 + axis] = window.output_extent(axis, x[2 + axis]);
+      require(x[2 + axis] > 0, "the window ", to_string(window.size),
+              " is larger than the padded input");
+    }
+    return x;
+  }
+
+  [[nodiscard]] Shape convolved(const Conv& conv, const Shape& x, const Shape& filter) const {
+    require_groups(conv, x[1]);
+    require_groups(conv, filter[0]);
+    require(filter[1] == x[1] / conv.groups, "the filter takes ", filter[1],
+            " channels a group, but the input has ", x[1] / conv.groups);
+    require(Window::Pair{filter[2], filter[3]} == conv.window.size,
+            "the filter is not of the window's size ", to_string(conv.window.size));
+    Shape y = slid(conv.window, x);
+    y[1] = filter[0];
+    return y;
+  }
+
+  [[nodiscard]] Shape pool_input(const Window& window, Window::Pair extent) const {
+    Shape x = {in_[0][0], in_[0][1], extent[0], extent[1]};
+    require_shape(0, slid(window, x));
+    return x;
+  }
+
+  std::string_view name_;
+  std::span<const Shape> in_;
+};
+
+}  // namespace
+
+std::vector<Shape> output_shapes(const Primitive& primitive, std::span<const Shape> inputs) {
+  return std::visit(ShapeRule(name_of(primitive), inputs), primitive);
+}
+
+}  // namespace hone::core

@@ -1,0 +1,182 @@
+#include "graph/tensor.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <functional>
+#include <limits>
+#include <type_traits>
+#include <utility>
+
+#include "graph/error.h"
+
+namespace hone::core {
+namespace {
+
+struct TypeFacts {
+  DataType type;
+  std::string_view name;
+  size_t size;
+  bool floating;
+};
+
+constexpr auto kTypes = std::to_array<TypeFacts>({
+    {DataType::kFloat32, "float32", 4, true},
+    {DataType::kUint8, "uint8", 1, false},
+    {DataType::kInt8, "int8", 1, false},
+    {DataType::kUint16, "uint16", 2, false},
+    {DataType::kInt16, "int16", 2, false},
+    {DataType::kInt32, "int32", 4, false},
+    {DataType::kInt64, "int64", 8, false},
+    {DataType::kBool, "bool", 1, false},
+    {DataType::kFloat16, "float16", 2, true},
+    {DataType::kFloat64, "float64", 8, true},
+    {DataType::kUint32, "uint32", 4, false},
+    {DataType::kUint64, "uint64", 8, false},
+    {DataType::kBfloat16, "bfloat16", 2, true},
+});
+
+const TypeFacts& facts_of(DataType type) {
+  for (const TypeFacts& facts : kTypes) {
+    if (facts.type == type) return facts;
+  }
+  fail(ErrorKind::kUnsupported, "element type ", static_cast<int>(type), " is not supported");
+}
+
+// IEEE 754 binary16: a sign, 5 bits of exponent biased by 15, and 10 of fraction.
+float from_float16(uint16_t bits) {
+  const int exponent = (bits >> 10) & 0x1F;
+  const auto fraction = static_cast<float>(bits & 0x3FF);
+  float magnitude = std::ldexp(1024 + fraction, exponent - 25);
+  if (exponent == 0) {
+    magnitude = std::ldexp(fraction, -24);
+  } else if (exponent == 0x1F) {
+    magnitude = fraction == 0 ? std::numeric_limits<float>::infinity()
+                              : std::numeric_limits<float>::quiet_NaN();
+  }
+  return (bits & 0x8000) != 0 ? -magnitude : magnitude;
+}
+
+float from_bfloat16(uint16_t bits) { return std::bit_cast<float>(uint32_t{bits} << 16); }
+
+bool from_bool(uint8_t byte) { return byte != 0; }
+
+template <typename To, typename From>
+To convert(From value) {
+  using Limits = std::numeric_limits<To>;
+  if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
+    if (std::isnan(value)) return 0;
+    if (value >= static_cast<From>(Limits::max())) return Limits::max();
+    if (value <= static_cast<From>(Limits::min())) return Limits::min();
+  } else if constexpr (std::is_integral_v<To> && std::is_same_v<From, uint64_t>) {
+    value = std::min<uint64_t>(value, Limits::max());
+  }
+  return static_cast<To>(value);
+}
+
+template <typename To, typename Stored, typename Decode = std::identity>
+std::vector<To> decode_all(std::span<const std::byte> bytes, Decode decode = {}) {
+  std::vector<To> result(bytes.size() / sizeof(Stored));
+  for (size_t i = 0; i < result.size(); ++i) {
+    Stored stored{};
+    std::memcpy(&stored, &bytes[i * sizeof(Stored)], sizeof(Stored));
+    result[i] = convert<To>(decode(stored));
+  }
+  return result;
+}
+
+template <typename To>
+std::vector<To> elements_as(DataType type, std::span<const std::byte> bytes) {
+  switch (type) {
+    case DataType::kFloat32:
+      return decode_all<To, float>(bytes);
+    case DataType::kUint8:
+      return decode_all<To, uint8_t>(bytes);
+    case DataType::kInt8:
+      return decode_all<To, int8_t>(bytes);
+    case DataType::kUint16:
+      return decode_all<To, uint16_t>(bytes);
+    case DataType::kInt16:
+      return decode_all<To, int16_t>(bytes);
+    case DataType::kInt32:
+      return decode_all<To, int32_t>(bytes);
+    case DataType::kInt64:
+      return decode_all<To, int64_t>(bytes);
+    case DataType::kBool:
+      return decode_all<To, uint8_t>(bytes, from_bool);
+    case DataType::kFloat16:
+      return decode_all<To, uint16_t>(bytes, from_float16);
+    case DataType::kFloat64:
+      return decode_all<To, double>(bytes);
+    case DataType::kUint32:
+      return decode_all<To, uint32_t>(bytes);
+    case DataType::kUint64:
+      return decode_all<To, uint64_t>(bytes);
+    case DataType::kBfloat16:
+      return decode_all<To, uint16_t>(bytes, from_bfloat16);
+  }
+  fail(ErrorKind::kInternal, "a tensor has the unknown element type ", static_cast<int>(type));
+}
+
+template <typename T>
+std::vector<std::byte> bytes_of(std::span<const T> values) {
+  const auto bytes = std::as_bytes(values);
+  return {bytes.begin(), bytes.end()};
+}
+
+}  // namespace
+
+size_t size_of(DataType type) { return facts_of(type).size; }
+
+std::string_view to_string(DataType type) { return facts_of(type).name; }
+
+bool is_floating(DataType type) { return facts_of(type).floating; }
+
+Tensor::Tensor(DataType type, Shape shape, std::vector<std::byte> bytes)
+    : type_(type), shape_(std::move(shape)) {
+  const uint64_t expected = static_cast<uint64_t>(size()) * size_of(type);
+  if (bytes.size() != expected) {
+    fail(ErrorKind::kInvalidArgument, "a tensor of ", to_string(type), " ", to_string(shape_),
+         " takes ", expected, " bytes, but has ", bytes.size());
+  }
+  bytes_ = std::make_shared<const std::vector<std::byte>>(std::move(bytes));
+}
+
+Tensor Tensor::of_floats(Shape shape, std::span<const float> values) {
+  return {DataType::kFloat32, std::move(shape), bytes_of(values)};
+}
+
+Tensor Tensor::of_integers(Shape shape, std::span<const int64_t> values) {
+  return {DataType::kInt64, std::move(shape), bytes_of(values)};
+}
+
+std::span<const std::byte> Tensor::bytes() const {
+  if (bytes_ == nullptr) return {};
+  return *bytes_;
+}
+
+std::span<const float> Tensor::floats() const {
+  if (type_ != DataType::kFloat32) {
+    fail(ErrorKind::kInvalidArgument, "a tensor is ", to_string(type_), ", and has to be float32");
+  }
+  // The bytes come from operator new, which aligns them for any scalar.
+  return {reinterpret_cast<const float*>(bytes().data()), bytes().size() / sizeof(float)};
+}
+
+std::vector<float> Tensor::to_floats() const { return elements_as<float>(type_, bytes()); }
+
+std::vector<int64_t> Tensor::to_integers() const { return elements_as<int64_t>(type_, bytes()); }
+
+Tensor Tensor::reshaped(Shape shape) const {
+  if (element_count(shape) != size()) {
+    fail(ErrorKind::kInvalidArgument, "a tensor of shape ", to_string(shape_),
+         " cannot take the shape ", to_string(shape));
+  }
+  Tensor result = *this;
+  result.shape_ = std::move(shape);
+  return result;
+}
+
+}  // namespace hone::core
