@@ -130,10 +130,9 @@ typedef struct hone_options {
   float weight_decay;        // HONE_DEFAULT: 0.01 for AdamW, otherwise 0
 
   // running = momentum * running + (1 - momentum) * batch, as in ONNX.
-  float batch_norm_momentum;  // HONE_DEFAULT: the model file's, otherwise 0.9
-  bool batch_norm_frozen;     // train on the running statistics, and leave them alone
-  bool
-      batch_norm_biased_variance;  // in the running variance, as ONNX has it; PyTorch's is unbiased
+  float batch_norm_momentum;        // HONE_DEFAULT: the model file's, otherwise 0.9
+  bool batch_norm_frozen;           // train on the running statistics, and leave them alone
+  bool batch_norm_biased_variance;  // in the running variance, as ONNX has it and PyTorch does not
 } hone_options;
 
 // Sets the defaults. `struct_size` is sizeof(hone_options).
