@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "graph/graph.h"
@@ -38,8 +39,8 @@ struct Loss {
 };
 
 // Adds the labels as the graph's last input. Fails where their shape or type does not suit the
-// output and the loss.
-Loss attach_loss(Graph& graph, ValueId output, LossKind kind, const Shape& label_shape,
-                 DataType label_type);
+// output and the loss. With no shape given, they have the one that the loss takes.
+Loss attach_loss(Graph& graph, ValueId output, LossKind kind,
+                 const std::optional<Shape>& label_shape, DataType label_type);
 
 }  // namespace hone::core

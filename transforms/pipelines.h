@@ -7,6 +7,7 @@
 // state that it reads.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -29,8 +30,8 @@ Graph inference_graph(PromotedModel promoted, std::span<const Shape> input_shape
 // What is minimised, and the labels as the caller holds them.
 struct Objective {
   LossKind loss = LossKind::kAutomatic;
-  std::string output = {};  // empty for the model's first
-  Shape label_shape = {};
+  std::string output = {};                // empty for the model's first
+  std::optional<Shape> label_shape = {};  // absent to learn it, from LossGraph::labels
   DataType label_type = DataType::kInt64;
 };
 

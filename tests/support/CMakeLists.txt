@@ -1,5 +1,6 @@
 hone_library(hone_test_support
   USES GTest::gmock hone_runtime
   SOURCES
+    model_builder.cc
 )
 target_compile_options(hone_test_support PRIVATE -O1)
