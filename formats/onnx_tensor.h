@@ -1,0 +1,25 @@
+// Reads ONNX's TensorProto, wherever it keeps its elements: as raw bytes, in the repeated field of
+// their type, or in a side file.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "graph/tensor.h"
+
+namespace hone::core::onnx {
+
+// Fails on a type that DataType lacks.
+DataType read_data_type(int64_t number);
+
+// A StringStringEntryProto's key and value.
+std::pair<std::string, std::string> read_entry(std::string_view message);
+
+// The tensor and its name. `model_path` is empty for a model in memory.
+std::pair<std::string, Tensor> read_tensor(std::string_view message,
+                                           const std::filesystem::path& model_path);
+
+}  // namespace hone::core::onnx

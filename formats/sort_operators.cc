@@ -1,0 +1,77 @@
+#include "formats/sort_operators.h"
+
+#include <algorithm>
+#include <functional>
+#include <queue>
+#include <set>
+#include <string_view>
+#include <unordered_map>
+
+namespace hone::core {
+namespace {
+
+// The operator's inputs, and what its subgraphs take from outside themselves.
+std::set<std::string_view> names_read_by(const Operator& op) {
+  std::set<std::string_view> names(op.inputs.begin(), op.inputs.end());
+  for (const auto& [key, attribute] : op.attributes) {
+    const auto* held = std::get_if<std::shared_ptr<const Model>>(&attribute);
+    if (held == nullptr) continue;
+    const Model& subgraph = **held;
+    std::set<std::string_view> outer;
+    for (const Operator& inner : subgraph.operators) outer.merge(names_read_by(inner));
+    for (const Port& output : subgraph.outputs) outer.insert(output.name);
+    for (const Port& input : subgraph.inputs) outer.erase(input.name);
+    for (const auto& [name, constant] : subgraph.constants) outer.erase(name);
+    for (const Operator& inner : subgraph.operators) {
+      for (const std::string& output : inner.outputs) outer.erase(output);
+    }
+    names.merge(outer);
+  }
+  return names;
+}
+
+}  // namespace
+
+void sort_operators(Model& model) {
+  std::vector<Operator>& operators = model.operators;
+  std::unordered_map<std::string_view, size_t> producers;
+  for (size_t i = 0; i < operators.size(); ++i) {
+    for (const std::string& output : operators[i].outputs) {
+      if (!output.empty()) producers.emplace(output, i);
+    }
+  }
+
+  std::vector<std::vector<size_t>> readers(operators.size());
+  std::vector<size_t> awaited(operators.size());
+  std::priority_queue<size_t, std::vector<size_t>, std::greater<>> ready;
+  for (size_t i = 0; i < operators.size(); ++i) {
+    for (const std::string_view name : names_read_by(operators[i])) {
+      const auto producer = producers.find(name);
+      if (producer == producers.end()) continue;
+      readers[producer->second].push_back(i);
+      ++awaited[i];
+    }
+    if (awaited[i] == 0) ready.push(i);
+  }
+
+  std::vector<size_t> order;
+  while (!ready.empty()) {
+    order.push_back(ready.top());
+    ready.pop();
+    for (const size_t reader : readers[order.back()]) {
+      if (--awaited[reader] == 0) ready.push(reader);
+    }
+  }
+  if (order.size() < operators.size()) {
+    const auto stuck = std::find_if(awaited.begin(), awaited.end(), [](size_t n) { return n > 0; });
+    fail(ErrorKind::kBadFile, operators[stuck - awaited.begin()].describe(),
+         " depends on a cycle of operators");
+  }
+
+  std::vector<Operator> sorted;
+  sorted.reserve(order.size());
+  for (const size_t i : order) sorted.push_back(std::move(operators[i]));
+  operators = std::move(sorted);
+}
+
+}  // namespace hone::core
