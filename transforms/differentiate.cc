@@ -1,0 +1,80 @@
+#include "transforms/differentiate.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "graph/error.h"
+#include "transforms/gradients/rules.h"
+
+namespace hone::core {
+namespace {
+
+// By value: whether a change to one of `wrt` can reach it along a path that takes gradients.
+std::vector<bool> downstream_of(const Graph& graph, const std::vector<ValueId>& wrt) {
+  std::vector<bool> reached(graph.values.size());
+  const auto is_reached = [&](ValueId value) -> bool { return reached[value]; };
+  for (const ValueId value : wrt) reached[value] = true;
+  for (const Node& node : graph.nodes) {
+    if (!node.outputs.empty() && std::any_of(node.inputs.begin(), node.inputs.end(), is_reached)) {
+      reached[node.outputs[0]] = true;
+    }
+  }
+  return reached;
+}
+
+Gradients apply_rule(const Node& node, const Backward& backward) {
+  return std::visit(
+      [&](const auto& primitive) -> Gradients {
+        if constexpr (requires { gradient_rule(primitive, backward); }) {
+          return gradient_rule(primitive, backward);
+        } else {
+          fail(ErrorKind::kUnsupported, node.origin, ": no gradient can pass through ",
+               name_of(node.primitive));
+        }
+      },
+      node.primitive);
+}
+
+}  // namespace
+
+std::vector<ValueId> differentiate(Graph& graph, const std::vector<Seed>& seeds,
+                                   const std::vector<ValueId>& wrt) {
+  const std::string origin = graph.origin;
+  const size_t forward_nodes = graph.nodes.size();
+  const std::vector<bool> needs_gradient = downstream_of(graph, wrt);
+  std::vector<ValueId> gradients(graph.values.size(), kNoValue);
+
+  // Adding at once lets each contribution's memory go at once.
+  const auto contribute = [&](ValueId value, ValueId gradient) {
+    if (!needs_gradient[value]) return;
+    if (graph.shape(gradient) != graph.shape(value)) {
+      fail(ErrorKind::kInternal, graph.origin, ": a value of shape ", to_string(graph.shape(value)),
+           " got a gradient of shape ", to_string(graph.shape(gradient)));
+    }
+    ValueId& sum = gradients[value];
+    sum = sum == kNoValue ? gradient : graph.add(Binary{BinaryFunction::kAdd}, {sum, gradient});
+  };
+
+  for (const Seed& seed : seeds) contribute(seed.value, seed.gradient);
+  for (size_t index = forward_nodes; index-- > 0;) {
+    const Node node = graph.nodes[index];  // a copy, as the rule appends nodes
+    if (node.outputs.empty() || gradients[node.outputs[0]] == kNoValue) continue;
+    std::vector<bool> needs;
+    for (const ValueId input : node.inputs) needs.push_back(needs_gradient[input]);
+    if (std::find(needs.begin(), needs.end(), true) == needs.end()) continue;
+
+    graph.origin = node.origin;
+    const Gradients contributions = apply_rule(
+        node, {graph, node.inputs, node.outputs, std::move(needs), gradients[node.outputs[0]]});
+    for (size_t i = 0; i < node.inputs.size(); ++i) contribute(node.inputs[i], contributions[i]);
+  }
+  graph.origin = origin;
+
+  std::vector<ValueId> result;
+  result.reserve(wrt.size());
+  for (const ValueId value : wrt) result.push_back(gradients[value]);
+  return result;
+}
+
+}  // namespace hone::core
