@@ -2,6 +2,13 @@ hone_library(hone_kernels
   USES hwy::hwy Threads::Threads
   PRIVATELY_USES cpuinfo::cpuinfo hone_openblas
   SOURCES
+    reference/batch_norm.cc
+    reference/convolution.cc
+    reference/elementwise.cc
+    reference/matrix_product.cc
+    reference/pooling.cc
+    reference/reductions.cc
+    reference/update.cc
     thread_pool.cc
 )
 

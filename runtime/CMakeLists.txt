@@ -1,6 +1,9 @@
 hone_library(hone_runtime
   USES hone_formats hone_graph hone_kernels hone_transforms
   SOURCES
+    kernel_arguments.cc
+    reference/bind_kernel.cc
+    reference/reference_backend.cc
 )
 target_include_directories(hone_runtime PUBLIC ${PROJECT_SOURCE_DIR}/include)
 

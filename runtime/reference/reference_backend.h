@@ -4,11 +4,15 @@
 #pragma once
 
 #include <memory>
+#include <string_view>
 
 #include "runtime/backend.h"
 
 namespace hone::core {
 
 std::unique_ptr<Backend> make_reference_backend();
+
+// What its matrix products run on: "OpenBLAS" or "plain loops".
+std::string_view describe_reference_backend();
 
 }  // namespace hone::core

@@ -1,0 +1,21 @@
+// Sums, softmax and cross-entropy. All accumulate in double.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/reference/strided.h"
+
+namespace hone::kernels::reference {
+
+// Each axis has its extent in one of `kept` and `summed`, and 1 in the other. `y` is row-major.
+void sum(Extents kept, Extents summed, float factor, Strided<const float> x, float* y);
+
+double sum_of_squares(int64_t count, const float* x);
+
+void softmax(const AroundAxis& shape, bool logarithm, const float* x, float* y);
+
+// Returns the mean loss over the rows, and writes its gradient. Labels have to be in range.
+float cross_entropy(int64_t rows, int64_t classes, const float* logits, const float* labels,
+                    float* dlogits);
+
+}  // namespace hone::kernels::reference
