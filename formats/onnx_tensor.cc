@@ -78,7 +78,7 @@ bool lies_within(const std::filesystem::path& file, const std::filesystem::path&
 std::filesystem::path find_side_file(const std::string& location,
                                      const std::filesystem::path& model_path) try {
   const auto folder = std::filesystem::canonical(absolute(model_path).parent_path());
-  auto file = std::filesystem::weakly_canonical(folder / location);
+  auto file = std::filesystem::canonical(folder / location);
   if (!lies_within(file, folder) && !lies_within(file, canonical(model_path).parent_path())) {
     fail(ErrorKind::kBadFile, "its external data \"", location,
          "\" lies outside the model's folder");
