@@ -60,8 +60,11 @@ hone_require_headers(nlohmann_json nlohmann/json.hpp
 hone_require_headers(xxhash xxhash.h
   https://github.com/Cyan4973/xxHash/archive/refs/tags/v0.8.1.tar.gz .)
 
+# Only the serial build (Debian's libopenblas-serial-dev, or the one that OpenBLAS_DIR names). The
+# threaded ones start spinning threads on loading, also in a process that never calls them.
 if(HONE_USE_OPENBLAS)
-  find_package(OpenBLAS CONFIG QUIET)
+  find_package(OpenBLAS CONFIG QUIET NO_DEFAULT_PATH
+    PATHS /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/openblas-serial/cmake/openblas)
 endif()
 add_library(hone_openblas INTERFACE) # empty without OpenBLAS
 if(HONE_USE_OPENBLAS AND OpenBLAS_FOUND)
