@@ -2,10 +2,34 @@ hone_library(hone_transforms
   USES hone_graph
   SOURCES
     append_optimizer.cc
+    attach_loss.cc
+    constant_uses.cc
     differentiate.cc
+    fold_batch_norm.cc
+    fold_constants.cc
     gradients/copies.cc
     gradients/elementwise.cc
     gradients/products.cc
     gradients/reductions.cc
+    infer_ranks.cc
+    inline_constants.cc
+    lower.cc
+    lowering/activations.cc
+    lowering/arithmetic.cc
+    lowering/axis_tracking.cc
+    lowering/builder.cc
+    lowering/context.cc
+    lowering/image.cc
+    lowering/linear.cc
+    lowering/normalization.cc
+    lowering/operator_table.cc
+    lowering/pooling.cc
+    lowering/rearranging.cc
+    model_index.cc
+    output_tail.cc
+    pipelines.cc
+    promote_parameters.cc
     remove_dead_nodes.cc
+    remove_dead_operators.cc
+    use_batch_statistics.cc
 )

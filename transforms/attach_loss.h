@@ -9,6 +9,7 @@
 #include <span>
 
 #include "graph/graph.h"
+#include "transforms/differentiate.h"
 
 namespace hone::core {
 
@@ -35,6 +36,7 @@ struct Labels {
 struct Loss {
   ValueId value;   // []
   ValueId scores;  // for kClasses the logits, [labels, classes]; else the model's output
+  Seed seed;       // where the backward pass starts
   Labels labels;
 };
 

@@ -8,6 +8,10 @@
 
 namespace hone::core {
 
+// The marks: integer attributes of a BatchNormalization, which never reach a file.
+inline constexpr char kBatchStatisticsAttribute[] = "hone.batch_statistics";
+inline constexpr char kBiasedVarianceAttribute[] = "hone.biased_variance";
+
 struct BatchNormOptions {
   // In running = momentum * running + (1 - momentum) * batch. Else the file's, else 0.9.
   std::optional<float> momentum = {};

@@ -1,0 +1,276 @@
+#include "transforms/constant_uses.h"
+
+#include <algorithm>
+#include <cmath>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "transforms/model_index.h"
+
+namespace hone::core {
+namespace {
+
+using enum Purpose::Kind;
+
+constexpr Purpose kFilter = {kSharableWeight, "filter"};
+constexpr Purpose kMatrix = {kSharableWeight, "matrix"};
+constexpr Purpose kBias = {kWeight, "bias"};
+constexpr Purpose kScale = {kWeight, "normalisation scale"};
+constexpr Purpose kShift = {kWeight, "normalisation shift"};
+constexpr Purpose kNoWeight = {kFixed, "not a layer's operand"};
+
+struct LayerOperand {
+  std::string_view type;
+  size_t slot;
+  Purpose purpose;
+};
+
+constexpr LayerOperand kLayerOperands[] = {
+    {"BatchNormalization", 1, kScale},
+    {"BatchNormalization", 2, kShift},
+    {"BatchNormalization", 3, {kStatistic, "running mean"}},
+    {"BatchNormalization", 4, {kStatistic, "running variance"}},
+    {"Conv", 1, kFilter},
+    {"Conv", 2, kBias},
+    {"ConvTranspose", 1, kFilter},
+    {"ConvTranspose", 2, kBias},
+    {"Gather", 0, {kSharableWeight, "embedding table"}},
+    {"Gemm", 0, kMatrix},
+    {"Gemm", 1, kMatrix},
+    {"Gemm", 2, kBias},
+    {"GroupNormalization", 1, kScale},
+    {"GroupNormalization", 2, kShift},
+    {"GRU", 1, kMatrix},
+    {"GRU", 2, kMatrix},
+    {"GRU", 3, kBias},
+    {"InstanceNormalization", 1, kScale},
+    {"InstanceNormalization", 2, kShift},
+    {"LayerNormalization", 1, kScale},
+    {"LayerNormalization", 2, kShift},
+    {"LSTM", 1, kMatrix},
+    {"LSTM", 2, kMatrix},
+    {"LSTM", 3, kBias},
+    {"MatMul", 0, kMatrix},
+    {"MatMul", 1, kMatrix},
+    {"PRelu", 1, {kWeight, "PReLU slope"}},
+    {"RMSNormalization", 1, kScale},
+};
+
+bool is_one_of(const Operator& op, std::initializer_list<std::string_view> types) {
+  return op.domain.empty() && std::count(types.begin(), types.end(), op.type) > 0;
+}
+
+// Whether the output holds elements of the first input and nothing else.
+bool rearranges(const Operator& op) {
+  return is_one_of(op, {"Cast", "Expand", "Flatten", "Gather", "Identity", "Reshape", "Slice",
+                        "Squeeze", "Tile", "Transpose", "Unsqueeze"});
+}
+
+bool is_arithmetic(const Operator& op) {
+  return is_one_of(op, {"Add", "Sub", "Mul", "Div"}) && op.inputs.size() == 2;
+}
+
+// A mask multiplies by 0 and 1, or adds 0 and something that a softmax turns into 0.
+bool is_mask(const Tensor& tensor, bool multiplies) {
+  constexpr float kVanishing = -100;
+  const std::vector<float> values = tensor.to_floats();
+  const auto zeros = std::count(values.begin(), values.end(), 0.0F);
+  const auto marks = std::count_if(values.begin(), values.end(), [&](float value) {
+    return multiplies ? value == 1 : value <= kVanishing;
+  });
+  return zeros > 0 && marks > 0 && zeros + marks == std::ssize(values);
+}
+
+class Judge {
+ public:
+  explicit Judge(const Model& model) : model_(model), index_(model) {
+    for (const auto& [name, tensor] : model.constants) {
+      if (is_floating(tensor.type())) sources_[name] = &tensor;
+    }
+    for (const Operator& op : model.operators) note_sources_and_signals(op);
+    for (auto op = model.operators.rbegin(); op != model.operators.rend(); ++op) note_readers(*op);
+    for (const Operator& op : model.operators) note_layers(op);
+  }
+
+  std::vector<ConstantUse> uses() {
+    std::vector<ConstantUse> found;
+    // Backwards, so that a rearranged constant's purpose is known when its source is met.
+    for (size_t reader = model_.operators.size(); reader-- > 0;) {
+      const Operator& op = model_.operators[reader];
+      for (size_t slot = op.inputs.size(); slot-- > 0;) {
+        const std::string& name = op.inputs[slot];
+        if (!sources_.contains(name)) continue;
+        const Purpose purpose = judge(op, slot);
+        if (model_.constants.contains(name)) {
+          found.push_back({reader, slot, purpose});
+        } else if (purpose.kind != kFixed || !served_.contains(name)) {
+          served_.insert_or_assign(name, purpose);
+        }
+      }
+    }
+    std::reverse(found.begin(), found.end());
+    return found;
+  }
+
+ private:
+  using Names = std::unordered_set<std::string>;
+
+  static bool reads_any(const Operator& op, const Names& names) {
+    return std::any_of(op.inputs.begin(), op.inputs.end(),
+                       [&](const std::string& input) { return names.contains(input); });
+  }
+  static bool writes_any(const Operator& op, const Names& names) {
+    return std::any_of(op.outputs.begin(), op.outputs.end(), [&](const std::string& output) {
+      return !output.empty() && names.contains(output);
+    });
+  }
+
+  // The float constant that an input is, or is a rearrangement of.
+  [[nodiscard]] const Tensor* source(const Operator& op, size_t slot) const {
+    const auto found = slot < op.inputs.size() ? sources_.find(op.inputs[slot]) : sources_.end();
+    return found == sources_.end() ? nullptr : found->second;
+  }
+  [[nodiscard]] bool varies(const Operator& op) const {
+    return !op.outputs.empty() && index_.varies(op.outputs[0]);
+  }
+
+  [[nodiscard]] bool is_unbiased_conv(const Operator& op) const {
+    if (!is_operator(&op, "Conv")) return false;
+    if (op.inputs.size() < 3 || op.inputs[2].empty()) return true;
+    if (source(op, 2) == nullptr) return false;
+    const std::vector<float> bias = source(op, 2)->to_floats();
+    return std::all_of(bias.begin(), bias.end(), [](float value) { return value == 0; });
+  }
+  [[nodiscard]] bool is_linear(const Operator& op) const {
+    const bool scales = is_one_of(op, {"Mul", "Div"}) && source(op, 1) != nullptr;
+    return rearranges(op) || scales || is_unbiased_conv(op) ||
+           is_one_of(op, {"Concat", "Neg", "Pad", "Split"});
+  }
+  static bool squares(const Operator& op) {
+    return is_operator(&op, "Pow") ||
+           (is_operator(&op, "Mul") && op.inputs.size() == 2 && op.inputs[0] == op.inputs[1]);
+  }
+  [[nodiscard]] bool is_filter_bank(const Operator& op) const {
+    return is_unbiased_conv(op) && writes_any(op, before_magnitude_) && !reads_any(op, nonlinear_);
+  }
+  [[nodiscard]] bool is_layer(const Operator& op) const {
+    const auto has_operand = [&](const LayerOperand& operand) {
+      return is_operator(&op, operand.type) && source(op, operand.slot) != nullptr;
+    };
+    return varies(op) &&
+           std::any_of(std::begin(kLayerOperands), std::end(kLayerOperands), has_operand) &&
+           !is_filter_bank(op);
+  }
+
+  void note_sources_and_signals(const Operator& op) {
+    if (op.outputs.empty()) return;
+    if (!varies(op)) {
+      if (rearranges(op) && source(op, 0) != nullptr) sources_[op.outputs[0]] = source(op, 0);
+    } else if (is_operator(&op, "Shape")) {
+      return;  // a length carries no signal
+    } else if (!is_linear(op) ||
+               (rearranges(op) ? nonlinear_.contains(op.inputs[0]) : reads_any(op, nonlinear_))) {
+      nonlinear_.insert(op.outputs.begin(), op.outputs.end());
+    }
+  }
+
+  void note_readers(const Operator& op) {
+    const auto mark_inputs = [&](Names& names) {
+      names.insert(op.inputs.begin(), op.inputs.end());
+    };
+    const bool sums = is_one_of(op, {"Add", "ReduceSum"}) || rearranges(op);
+    if (is_operator(&op, "Sqrt") || (sums && writes_any(op, before_root_)))
+      mark_inputs(before_root_);
+    if ((squares(op) && writes_any(op, before_root_)) ||
+        (is_linear(op) && writes_any(op, before_magnitude_))) {
+      mark_inputs(before_magnitude_);
+    }
+    if (is_layer(op) || writes_any(op, before_layer_)) mark_inputs(before_layer_);
+  }
+
+  void note_layers(const Operator& op) {
+    if (op.outputs.empty() || op.outputs[0].empty()) return;
+    if (is_layer(op) || reads_any(op, after_layer_)) {
+      for (const std::string& output : op.outputs) {
+        if (!output.empty()) after_layer_.insert(output);
+      }
+    }
+    const bool normalises =
+        is_operator(&op, "Div") && is_arithmetic(op) && index_.varies(op.inputs[1]);
+    const bool with_constant = source(op, 0) != nullptr || source(op, 1) != nullptr;
+    const bool continues = rearranges(op) || (is_arithmetic(op) && with_constant);
+    if (is_layer(op) || normalises || (continues && reads_any(op, within_layer_))) {
+      within_layer_.insert(op.outputs[0]);
+    }
+  }
+
+  [[nodiscard]] Purpose judge(const Operator& op, size_t slot) const {
+    if (!varies(op)) {
+      const auto served = op.outputs.empty() ? served_.end() : served_.find(op.outputs[0]);
+      return slot == 0 && served != served_.end() ? served->second : kNoWeight;
+    }
+    if (is_filter_bank(op)) return {kFixed, "filter bank of a signal front end"};
+    for (const LayerOperand& operand : kLayerOperands) {
+      if (is_operator(&op, operand.type) && operand.slot == slot) return operand.purpose;
+    }
+    if (is_operator(&op, "Clip")) return {kFixed, "clip bound"};
+    if (is_arithmetic(op)) return judge_arithmetic(op, *source(op, slot), op.inputs[1 - slot]);
+    if (source(op, slot)->size() <= 1) return {kFixed, "scalar"};
+    const bool between_layers = reads_any(op, after_layer_) && writes_any(op, before_layer_);
+    if (between_layers && slot == 0 && is_operator(&op, "Expand")) return {kWeight, "class token"};
+    if (between_layers && is_operator(&op, "Concat")) return {kWeight, "class token"};
+    return kNoWeight;
+  }
+
+  [[nodiscard]] Purpose judge_arithmetic(const Operator& op, const Tensor& constant,
+                                         const std::string& data) const {
+    const bool adds = op.type == "Add";
+    if (constant.size() <= 1) {
+      const bool is_bias = adds && !constant.shape().empty() && has_one_channel(data);
+      return is_bias ? kBias : Purpose{kFixed, "scalar"};
+    }
+    if (is_mask(constant, op.type == "Mul")) return {kFixed, "mask"};
+    if (!after_layer_.contains(data)) return {kFixed, "input normalisation"};
+    if (!adds && op.type != "Mul") return {kFixed, "fixed normalisation"};
+
+    const Shape& shape = constant.shape();
+    const bool per_channel = std::count(shape.begin(), shape.end(), 1) + 1 == std::ssize(shape);
+    const bool feeds_layer = writes_any(op, before_layer_);
+    if (per_channel && (feeds_layer || within_layer_.contains(data))) {
+      return adds ? kBias : Purpose{kWeight, "per-channel scale"};
+    }
+    if (!feeds_layer) return {kFixed, "anchor table"};
+    return adds ? Purpose{kWeight, "position embedding"} : Purpose{kFixed, "table of factors"};
+  }
+
+  // Whether the value comes from a layer with one output channel, whose bias looks like a scalar.
+  [[nodiscard]] bool has_one_channel(const std::string& value) const {
+    const Operator* layer = index_.producer(value);
+    if (layer == nullptr || !is_one_of(*layer, {"Conv", "MatMul"})) return false;
+    const Tensor* weights = source(*layer, 1);
+    if (weights == nullptr || weights->shape().empty()) return false;
+    const bool channels_first =
+        layer->type == "Conv" || is_operator(index_.producer(layer->inputs[1]), "Transpose");
+    return (channels_first ? weights->shape().front() : weights->shape().back()) == 1;
+  }
+
+  const Model& model_;
+  const ModelIndex index_;
+  std::unordered_map<std::string, const Tensor*> sources_;
+  std::unordered_map<std::string, Purpose> served_;  // by rearranged constants
+  Names nonlinear_;                                  // in the model's inputs
+  Names before_root_;                                // summed into a square root
+  Names before_magnitude_;  // reaches a root of summed squares through linear operators
+  Names before_layer_;
+  Names after_layer_;
+  Names within_layer_;  // straight from a layer or a normalisation, but for constants' arithmetic
+};
+
+}  // namespace
+
+std::vector<ConstantUse> constant_uses(const Model& model) { return Judge(model).uses(); }
+
+}  // namespace hone::core

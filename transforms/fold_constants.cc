@@ -1,0 +1,32 @@
+#include "transforms/fold_constants.h"
+
+#include <utility>
+
+#include "transforms/lower.h"
+#include "transforms/remove_dead_nodes.h"
+#include "transforms/remove_dead_operators.h"
+
+namespace hone::core {
+
+void fold_constants(Model& model, const std::set<std::string>& values, const Evaluator& evaluate) {
+  if (values.empty()) return;
+  PromotedModel part = {model, {}};
+  part.model.inputs.clear();
+  part.model.outputs.clear();
+  for (const std::string& value : values) part.model.outputs.push_back({value});
+  remove_dead_operators(part.model);
+  Graph graph = lower(part, {}).graph;
+  remove_dead_nodes(graph);
+
+  std::vector<Tensor> results = evaluate(std::move(graph));
+  size_t next = 0;
+  for (const std::string& value : values) model.constants[value] = std::move(results.at(next++));
+  for (Operator& op : model.operators) {
+    for (std::string& output : op.outputs) {
+      if (values.contains(output)) output.clear();
+    }
+  }
+  remove_dead_operators(model);
+}
+
+}  // namespace hone::core

@@ -1,0 +1,109 @@
+#include "transforms/lower.h"
+
+#include <algorithm>
+#include <optional>
+#include <unordered_set>
+
+#include "transforms/lowering/context.h"
+#include "transforms/lowering/operator_table.h"
+
+namespace hone::core {
+namespace {
+
+// With kFreeExtent for each axis that the file leaves open.
+Shape declared_shape(const Port& port, size_t rank) {
+  if (!port.dimensions) return Shape(rank, kFreeExtent);
+  Shape shape;
+  for (const Dimension& dimension : *port.dimensions) shape.push_back(dimension.extent);
+  return shape;
+}
+
+void check_input(const Port& port, const Shape& shape) {
+  const Shape declared = declared_shape(port, shape.size());
+  // A lone axis of fixed length holds features, unless that length is 1.
+  const int batch_axes = declared.size() > 1 || declared == Shape{1} ? 1 : 0;
+  const bool fits = declared.size() == shape.size() &&
+                    std::equal(declared.begin() + batch_axes, declared.end(),
+                               shape.begin() + batch_axes, [](int64_t wanted, int64_t given) {
+                                 return wanted == kFreeExtent || wanted == given;
+                               });
+  if (!fits) {
+    fail(ErrorKind::kInvalidArgument, "input \"", port.name, "\" has shape ", to_string(shape),
+         ", and the model takes ", to_string(declared), batch_axes > 0 ? " at any batch size" : "");
+  }
+  if (element_count(shape) == 0) {
+    fail(ErrorKind::kInvalidArgument, "input \"", port.name, "\" is empty: ", to_string(shape));
+  }
+}
+
+// Absent where the input has the file's own batch.
+std::optional<BatchSize> changed_batch(const Port& port, const Shape& shape) {
+  if (shape.empty()) return std::nullopt;
+  const int64_t declared = declared_shape(port, shape.size()).front();
+  const BatchSize batch = {shape.front(), std::max<int64_t>(declared, 1), declared < 1};
+  return batch.actual == batch.in_file ? std::nullopt : std::optional(batch);
+}
+
+BatchSize check_inputs(const std::vector<Port>& ports, std::span<const Shape> shapes) {
+  if (shapes.size() != ports.size()) {
+    fail(ErrorKind::kInvalidArgument, "the model takes ", ports.size(), " inputs, and got ",
+         shapes.size());
+  }
+  std::optional<BatchSize> common;
+  for (size_t i = 0; i < ports.size(); ++i) {
+    check_input(ports[i], shapes[i]);
+    const std::optional<BatchSize> batch = changed_batch(ports[i], shapes[i]);
+    if (!common) common = batch;
+    if (batch && (batch->actual != common->actual || batch->in_file != common->in_file)) {
+      fail(ErrorKind::kInvalidArgument, "input \"", ports[i].name, "\" has a batch of ",
+           batch->actual, " for the file's ", batch->in_file, ", and an earlier one ",
+           common->actual, " for ", common->in_file);
+    }
+  }
+  return common.value_or(BatchSize{});
+}
+
+void lower_operator(Context& context, const Operator& op) {
+  context.enter(op);
+  try {
+    const OperatorRule* rule = find_rule(op);
+    if (rule == nullptr) fail(ErrorKind::kUnsupported, "the operator is not supported");
+    rule->lower(context);
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).starts_with(op.describe())) throw;
+    fail(error.kind(), op.describe(), ": ", error.what());
+  }
+}
+
+}  // namespace
+
+Lowered lower(const PromotedModel& promoted, std::span<const Shape> input_shapes) {
+  const Model& model = promoted.model;
+  Lowered lowered;
+  Graph& graph = lowered.graph;
+  Context context(promoted, lowered, check_inputs(model.inputs, input_shapes));
+
+  for (size_t i = 0; i < model.inputs.size(); ++i) {
+    const Port& port = model.inputs[i];
+    Operand input = context.operand(graph.add_input(port.name, input_shapes[i]));
+    if (changed_batch(port, input.shape)) input.batch = BatchAxis{};
+    input.varies = true;
+    input.type = port.type;
+    context.define(port.name, input);
+  }
+
+  for (const Operator& op : model.operators) lower_operator(context, op);
+
+  std::unordered_set<ValueId> taken;
+  for (const Port& port : model.outputs) {
+    graph.origin = text("output \"", port.name, '"');
+    ValueId output = context.value(context.lookup(port.name));
+    if (graph.values[output].role != Role::kComputed || !taken.insert(output).second) {
+      output = graph.add(Unary{UnaryFunction::kAffine, 1, 0}, {output});
+    }
+    graph.outputs.push_back(output);
+  }
+  return lowered;
+}
+
+}  // namespace hone::core

@@ -1,0 +1,83 @@
+// Appends primitives to a step graph, with NumPy's broadcasting, and traces the batch through them.
+//
+// A model runs at a batch other than its file's only if each sample gets what it would get alone.
+// So every operand knows which axis holds the samples, and a call that would mix them fails. At the
+// file's own batch nothing is traced, as the file then says what to compute.
+//
+// A reshape emits nothing until a primitive needs the new shape, and elementwise primitives work
+// beneath it where they can. A bias and an activation thus sit directly on a Conv's output, where
+// backends fuse them. No node is emitted for an identity.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "graph/graph.h"
+#include "transforms/lowering/axis_tracking.h"
+
+namespace hone::core {
+
+// A value as the model sees it.
+struct Operand {
+  ValueId stored = kNoValue;  // holds the elements, perhaps under another shape
+  Shape shape = {};
+  std::optional<BatchAxis> batch = {};
+  bool varies = false;  // with the model's inputs
+  DataType type = DataType::kFloat32;
+
+  [[nodiscard]] int rank() const { return static_cast<int>(shape.size()); }
+  [[nodiscard]] int64_t size() const { return element_count(shape); }
+};
+
+struct BatchSize {
+  int64_t actual = 1;
+  int64_t in_file = 1;  // 1 where the file leaves it free
+  bool free = false;
+};
+
+class Builder {
+ public:
+  explicit Builder(Graph& graph, BatchSize batch = {}) : graph_(graph), batch_(batch) {}
+
+  [[nodiscard]] const BatchSize& batch_size() const { return batch_; }
+
+  [[nodiscard]] Operand operand(ValueId value) const { return {value, graph_.shape(value)}; }
+  Operand constant(const Tensor& tensor);
+  // The graph's value of the operand's shape.
+  ValueId value(const Operand& x);
+  // The node that computed `x.stored`, if this builder added it. Valid until the next one.
+  [[nodiscard]] const Node* producer(const Operand& x) const;
+
+  Operand reshape(Operand x, Shape shape);
+  // With axes of extent 1 put in front.
+  Operand with_rank(Operand x, int rank);
+  Operand transpose(const Operand& x, std::vector<int> order);
+  Operand unary(const Unary& function, Operand x);
+  Operand affine(Operand x, float factor, float offset = 0);
+  Operand binary(BinaryFunction function, Operand a, Operand b);
+  // The axes stay, with extent 1.
+  Operand sum(const Operand& x, const std::vector<int>& axes, float factor);
+
+  // Any primitive whose first output has the axes of its inputs. The samples must lie on the same
+  // axis of all inputs that have any, and the caller has ruled out mixing them.
+  Operand apply(const Primitive& primitive, const std::vector<Operand>& inputs);
+  std::vector<Operand> apply_all(const Primitive& primitive, const std::vector<Operand>& inputs);
+
+  // Fails if the samples lie along one of `axes`, which the caller is about to combine.
+  void forbid_batch_on(const Operand& x, const std::vector<int>& axes) const;
+  // Fails unless the two, of one rank, hold their samples alike, or one has none and broadcasts.
+  void require_matching_batch(const Operand& a, const Operand& b) const;
+  [[noreturn]] void fail_mixing_samples() const;
+
+ private:
+  std::vector<ValueId> add(const Primitive& primitive, std::vector<ValueId> inputs);
+  [[nodiscard]] std::optional<Shape> shape_beneath(const Operand& whole, const Operand& x) const;
+
+  Graph& graph_;
+  BatchSize batch_;
+  std::unordered_map<ValueId, size_t> producers_;
+};
+
+}  // namespace hone::core

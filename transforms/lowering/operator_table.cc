@@ -1,0 +1,16 @@
+#include "transforms/lowering/operator_table.h"
+
+namespace hone::core {
+
+const OperatorRule* find_rule(const Operator& op) {
+  if (!op.domain.empty()) return nullptr;
+  for (const auto family : {activation_rules(), arithmetic_rules(), linear_rules(),
+                            normalization_rules(), pooling_rules(), rearranging_rules()}) {
+    for (const OperatorRule& rule : family) {
+      if (rule.type == op.type) return &rule;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace hone::core

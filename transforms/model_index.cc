@@ -1,0 +1,52 @@
+#include "transforms/model_index.h"
+
+namespace hone::core {
+
+ModelIndex::ModelIndex(const Model& model) {
+  for (const auto& [name, tensor] : model.constants) entries_.try_emplace(name);
+  for (const Port& input : model.inputs) entries_[input.name].varies = true;
+  for (const Operator& op : model.operators) {
+    bool any_varies = false;
+    for (const std::string& input : op.inputs) {
+      Entry& read = entries_[input];
+      ++read.reads;
+      any_varies |= read.varies;
+    }
+    for (const std::string& output : op.outputs) {
+      if (!output.empty()) entries_[output] = {.producer = &op, .varies = any_varies};
+    }
+  }
+  for (const Port& output : model.outputs) ++entries_[output.name].reads;
+}
+
+const Operator* ModelIndex::producer(const std::string& value) const {
+  return entry(value).producer;
+}
+
+int ModelIndex::reads(const std::string& value) const { return entry(value).reads; }
+
+bool ModelIndex::varies(const std::string& value) const { return entry(value).varies; }
+
+std::string ModelIndex::claim_name(const std::string& wanted) {
+  std::string name = wanted;
+  while (!entries_.try_emplace(name).second)
+    name = text(wanted, '_', ++entries_[wanted].last_number);
+  return name;
+}
+
+ModelIndex::Entry ModelIndex::entry(const std::string& value) const {
+  const auto found = entries_.find(value);
+  return found == entries_.end() ? Entry{} : found->second;
+}
+
+bool is_operator(const Operator* op, std::string_view type) {
+  return op != nullptr && op->domain.empty() && op->type == type;
+}
+
+int64_t onnx_opset(const Model& model) {
+  const auto found = model.opsets.find("");
+  if (found == model.opsets.end()) fail(ErrorKind::kBadFile, "the model names no ONNX opset");
+  return found->second;
+}
+
+}  // namespace hone::core

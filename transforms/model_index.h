@@ -1,0 +1,45 @@
+// Who defines and who reads each value of a model, for the passes that rewrite it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <unordered_map>
+
+#include "graph/model.h"
+
+namespace hone::core {
+
+// Describes the model as it was at construction, and points into its operators.
+class ModelIndex {
+ public:
+  explicit ModelIndex(const Model& model);
+
+  // Null for an input, a constant or state.
+  [[nodiscard]] const Operator* producer(const std::string& value) const;
+  // Being an output of the model counts as a read.
+  [[nodiscard]] int reads(const std::string& value) const;
+  // Whether the value depends on the model's inputs.
+  [[nodiscard]] bool varies(const std::string& value) const;
+
+  // `wanted`, with a number after it if that name is taken. The result is then taken too.
+  std::string claim_name(const std::string& wanted);
+
+ private:
+  struct Entry {
+    const Operator* producer = nullptr;
+    int reads = 0;
+    bool varies = false;
+    int last_number = 1;
+  };
+  [[nodiscard]] Entry entry(const std::string& value) const;
+
+  std::unordered_map<std::string, Entry> entries_;
+};
+
+// Whether `op` is ONNX's own operator of that type.
+bool is_operator(const Operator* op, std::string_view type);
+
+// The version of ONNX's own operators. Fails if the model names none.
+int64_t onnx_opset(const Model& model);
+
+}  // namespace hone::core

@@ -1,0 +1,134 @@
+#include "transforms/promote_parameters.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "transforms/constant_uses.h"
+#include "transforms/inline_constants.h"
+#include "transforms/model_index.h"
+#include "transforms/remove_dead_operators.h"
+
+namespace hone::core {
+namespace {
+
+using Status = Parameter::Status;
+
+// Before the selection, every weight counts as trained.
+Parameter describe(const std::string& name, const Tensor& tensor, const Purpose& purpose) {
+  Parameter parameter = {name, tensor.shape(), Status::kConstant, std::string(purpose.reason)};
+  if (purpose.kind == Purpose::Kind::kFixed) return parameter;
+  if (tensor.type() != DataType::kFloat32) {
+    parameter.reason += text(", stored as ", to_string(tensor.type()));
+  } else {
+    parameter.status =
+        purpose.kind == Purpose::Kind::kStatistic ? Status::kStatistic : Status::kTrained;
+  }
+  return parameter;
+}
+
+bool may_share(Purpose::Kind first, Purpose::Kind further) {
+  return first == further &&
+         (first == Purpose::Kind::kFixed || first == Purpose::Kind::kSharableWeight);
+}
+
+// Lists the float constants, after giving each use that may not share one a copy of its own.
+std::vector<Parameter> separate_parameters(Model& model) {
+  ModelIndex index(model);
+  std::vector<Parameter> parameters;
+  std::unordered_map<std::string, Purpose::Kind> first_uses;
+  for (const ConstantUse& use : constant_uses(model)) {
+    Operator& reader = model.operators[use.reader];
+    std::string& name = reader.inputs[use.slot];
+    const Tensor tensor = model.constants.at(name);
+    if (const auto [first, is_new] = first_uses.emplace(name, use.purpose.kind); !is_new) {
+      if (may_share(first->second, use.purpose.kind)) continue;
+      name = index.claim_name(name + '@' + (reader.name.empty() ? reader.outputs[0] : reader.name));
+      model.constants[name] = tensor;
+    }
+    parameters.push_back(describe(name, tensor, use.purpose));
+  }
+  for (const auto& [name, tensor] : model.constants) {
+    if (is_floating(tensor.type()) && !first_uses.contains(name)) {
+      parameters.push_back(describe(name, tensor, {Purpose::Kind::kFixed, "output of the model"}));
+    }
+  }
+  return parameters;
+}
+
+bool is_weight(const Parameter& parameter) {
+  return parameter.status == Status::kTrained || parameter.status == Status::kFrozen;
+}
+
+// The weights that a pattern matches. There is at least one.
+std::vector<Parameter*> matching_weights(std::vector<Parameter>& parameters,
+                                         const std::string& pattern) {
+  std::vector<Parameter*> matches;
+  for (Parameter& parameter : parameters) {
+    if (is_weight(parameter) &&
+        (pattern == parameter.name || fnmatch(pattern.c_str(), parameter.name.c_str(), 0) == 0)) {
+      matches.push_back(&parameter);
+    }
+  }
+  if (!matches.empty()) return matches;
+  std::string names;
+  for (const Parameter& parameter : parameters) {
+    if (is_weight(parameter)) names += (names.empty() ? "" : ", ") + parameter.name;
+  }
+  fail(ErrorKind::kInvalidArgument, "the pattern \"", pattern, "\" matches no weight. ",
+       names.empty() ? "The model has none" : "The weights are: ", names);
+}
+
+void overrule(std::vector<Parameter>& parameters, const Model& model,
+              const std::vector<std::string>& names) {
+  for (Parameter& parameter : parameters) {
+    if (!is_weight(parameter) && std::count(names.begin(), names.end(), parameter.name) > 0 &&
+        model.constants.at(parameter.name).type() == DataType::kFloat32) {
+      parameter.status = Status::kTrained;
+      parameter.reason += ", trained by name";
+    }
+  }
+}
+
+void select(std::vector<Parameter>& parameters, const ParameterSelection& selection) {
+  std::vector<bool> chosen(parameters.size(), selection.train.empty());
+  for (const std::string& pattern : selection.train) {
+    for (const Parameter* match : matching_weights(parameters, pattern)) {
+      chosen[match - parameters.data()] = true;
+    }
+  }
+  const auto freeze = [](Parameter& parameter, const std::string& why) {
+    if (parameter.status != Status::kTrained) return;
+    parameter.status = Status::kFrozen;
+    parameter.reason += ", " + why;
+  };
+  for (const std::string& pattern : selection.freeze) {
+    for (Parameter* match : matching_weights(parameters, pattern)) {
+      freeze(*match, "frozen by \"" + pattern + '"');
+    }
+  }
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    if (!chosen[i]) freeze(parameters[i], "not chosen to train");
+  }
+}
+
+}  // namespace
+
+Promotion promote_parameters(Model model, const ParameterSelection& selection) {
+  verify(model);
+  inline_constants(model);
+  remove_dead_operators(model);
+  std::vector<Parameter> parameters = separate_parameters(model);
+  overrule(parameters, model, selection.train);
+  select(parameters, selection);
+
+  Weights weights;
+  for (const Parameter& parameter : parameters) {
+    if (parameter.is_state()) weights.insert(model.constants.extract(parameter.name));
+  }
+  return {{std::move(model), std::move(parameters)}, std::move(weights)};
+}
+
+}  // namespace hone::core
