@@ -1,5 +1,8 @@
 # The kinds of target. Each takes SOURCES, the targets whose headers its own headers include (USES),
 # and those that only its sources include (PRIVATELY_USES).
+#
+# The sanitize, arm64 and lint presets compile a target's sources as one file, which makes them
+# several times faster. So two files of one target may not define the same name, even a private one.
 
 function(hone_configure_target name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;PRIVATELY_USES")
@@ -18,7 +21,7 @@ function(hone_configure_target name)
     -Wall -Wextra -Wpedantic -Wshadow -Wimplicit-fallthrough -Wfloat-conversion
     -Wno-missing-field-initializers # designated initializers leave fields out on purpose
     $<$<COMPILE_LANGUAGE:CXX>:-Wnon-virtual-dtor -Wold-style-cast -Woverloaded-virtual>
-    # GCC 12 reports overlaps and overruns that can't happen inside std::string and std::vector.
+    # GCC 12 sees overlaps that can't happen inside std::string, and notes old changes of Arm's ABI.
     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-psabi>
     $<$<BOOL:${HONE_WARNINGS_AS_ERRORS}>:-Werror>
     $<$<CONFIG:Release>:-O2>)
@@ -28,7 +31,6 @@ endfunction()
 function(hone_library name)
   add_library(${name} STATIC)
   hone_configure_target(${name} ${ARGN})
-  set_target_properties(${name} PROPERTIES CXX_VISIBILITY_PRESET hidden)
 endfunction()
 
 function(hone_program name)

@@ -26,4 +26,8 @@ endif()
 
 get_target_property(simd_sources hone_kernels SOURCES)
 list(FILTER simd_sources INCLUDE REGEX "(^|/)simd/")
-set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+set_source_files_properties(${simd_sources} PROPERTIES
+  COMPILE_OPTIONS $<$<CONFIG:Release,Check>:-O3> SKIP_UNITY_BUILD_INCLUSION ON)
+
+# The presets that only run tests optimize nothing else, but the tests spend their time here.
+target_compile_options(hone_kernels PRIVATE $<$<CONFIG:Check>:-O2> $<$<CONFIG:Sanitize>:-O1>)
