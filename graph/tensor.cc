@@ -5,7 +5,6 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <functional>
 #include <limits>
 #include <type_traits>
 #include <utility>
@@ -59,9 +58,15 @@ float from_float16(uint16_t bits) {
   return (bits & 0x8000) != 0 ? -magnitude : magnitude;
 }
 
-float from_bfloat16(uint16_t bits) { return std::bit_cast<float>(uint32_t{bits} << 16); }
-
-bool from_bool(uint8_t byte) { return byte != 0; }
+uint16_t to_float16(float value) {
+  const int sign = std::signbit(value) ? 0x8000 : 0;
+  if (std::isnan(value)) return sign | 0x7E00;
+  const float magnitude = std::min(std::abs(value), 65536.0F);  // which comes out as infinity
+  const int exponent = std::max(std::ilogb(magnitude), -14);
+  // The leading 1, and a carry from rounding, add to the exponent's field.
+  const auto steps = static_cast<int>(std::nearbyint(std::ldexp(magnitude, 10 - exponent)));
+  return sign | (((exponent + 14) << 10) + steps);
+}
 
 template <typename To, typename From>
 To convert(From value) {
@@ -76,48 +81,84 @@ To convert(From value) {
   return static_cast<To>(value);
 }
 
-template <typename To, typename Stored, typename Decode = std::identity>
-std::vector<To> decode_all(std::span<const std::byte> bytes, Decode decode = {}) {
-  std::vector<To> result(bytes.size() / sizeof(Stored));
-  for (size_t i = 0; i < result.size(); ++i) {
-    Stored stored{};
-    std::memcpy(&stored, &bytes[i * sizeof(Stored)], sizeof(Stored));
-    result[i] = convert<To>(decode(stored));
+// How the elements of a type are stored.
+template <typename T>
+struct Plain {
+  using Stored = T;
+  static T decode(T stored) { return stored; }
+  static T encode(float value) { return convert<T>(value); }
+};
+
+struct Bool {
+  using Stored = uint8_t;
+  static bool decode(uint8_t byte) { return byte != 0; }
+  static uint8_t encode(float value) { return value != 0 ? 1 : 0; }
+};
+
+struct Float16 {
+  using Stored = uint16_t;
+  static float decode(uint16_t bits) { return from_float16(bits); }
+  static uint16_t encode(float value) { return to_float16(value); }
+};
+
+struct Bfloat16 {
+  using Stored = uint16_t;
+  static float decode(uint16_t bits) { return std::bit_cast<float>(uint32_t{bits} << 16); }
+  static uint16_t encode(float value) {
+    const auto bits = std::bit_cast<uint32_t>(value);
+    return std::isnan(value) ? 0x7FC0 : (bits + 0x7FFF + ((bits >> 16) & 1)) >> 16;  // ties to even
   }
-  return result;
+};
+
+template <typename Action>
+void with_codec(DataType type, const Action& action) {
+  switch (type) {
+    case DataType::kFloat32:
+      return action(Plain<float>{});
+    case DataType::kUint8:
+      return action(Plain<uint8_t>{});
+    case DataType::kInt8:
+      return action(Plain<int8_t>{});
+    case DataType::kUint16:
+      return action(Plain<uint16_t>{});
+    case DataType::kInt16:
+      return action(Plain<int16_t>{});
+    case DataType::kInt32:
+      return action(Plain<int32_t>{});
+    case DataType::kInt64:
+      return action(Plain<int64_t>{});
+    case DataType::kBool:
+      return action(Bool{});
+    case DataType::kFloat16:
+      return action(Float16{});
+    case DataType::kFloat64:
+      return action(Plain<double>{});
+    case DataType::kUint32:
+      return action(Plain<uint32_t>{});
+    case DataType::kUint64:
+      return action(Plain<uint64_t>{});
+    case DataType::kBfloat16:
+      return action(Bfloat16{});
+  }
+  fail(ErrorKind::kInternal, "a tensor has the unknown element type ", static_cast<int>(type));
+}
+
+template <typename To>
+void decode_all(DataType type, std::span<const std::byte> bytes, To* result) {
+  with_codec(type, [&]<typename Codec>(Codec) {
+    typename Codec::Stored stored{};
+    for (size_t i = 0; i < bytes.size() / sizeof(stored); ++i) {
+      std::memcpy(&stored, &bytes[i * sizeof(stored)], sizeof(stored));
+      result[i] = convert<To>(Codec::decode(stored));
+    }
+  });
 }
 
 template <typename To>
 std::vector<To> elements_as(DataType type, std::span<const std::byte> bytes) {
-  switch (type) {
-    case DataType::kFloat32:
-      return decode_all<To, float>(bytes);
-    case DataType::kUint8:
-      return decode_all<To, uint8_t>(bytes);
-    case DataType::kInt8:
-      return decode_all<To, int8_t>(bytes);
-    case DataType::kUint16:
-      return decode_all<To, uint16_t>(bytes);
-    case DataType::kInt16:
-      return decode_all<To, int16_t>(bytes);
-    case DataType::kInt32:
-      return decode_all<To, int32_t>(bytes);
-    case DataType::kInt64:
-      return decode_all<To, int64_t>(bytes);
-    case DataType::kBool:
-      return decode_all<To, uint8_t>(bytes, from_bool);
-    case DataType::kFloat16:
-      return decode_all<To, uint16_t>(bytes, from_float16);
-    case DataType::kFloat64:
-      return decode_all<To, double>(bytes);
-    case DataType::kUint32:
-      return decode_all<To, uint32_t>(bytes);
-    case DataType::kUint64:
-      return decode_all<To, uint64_t>(bytes);
-    case DataType::kBfloat16:
-      return decode_all<To, uint16_t>(bytes, from_bfloat16);
-  }
-  fail(ErrorKind::kInternal, "a tensor has the unknown element type ", static_cast<int>(type));
+  std::vector<To> result(bytes.size() / size_of(type));
+  decode_all(type, bytes, result.data());
+  return result;
 }
 
 template <typename T>
@@ -133,6 +174,23 @@ size_t size_of(DataType type) { return facts_of(type).size; }
 std::string_view to_string(DataType type) { return facts_of(type).name; }
 
 bool is_floating(DataType type) { return facts_of(type).floating; }
+
+void decode_floats(DataType type, std::span<const std::byte> bytes, float* floats) {
+  if (type == DataType::kFloat32) {
+    std::copy(bytes.begin(), bytes.end(), reinterpret_cast<std::byte*>(floats));
+  } else {
+    decode_all(type, bytes, floats);
+  }
+}
+
+void encode_floats(std::span<const float> floats, DataType type, std::byte* bytes) {
+  with_codec(type, [&]<typename Codec>(Codec) {
+    for (size_t i = 0; i < floats.size(); ++i) {
+      const typename Codec::Stored stored = Codec::encode(floats[i]);
+      std::memcpy(bytes + i * sizeof(stored), &stored, sizeof(stored));
+    }
+  });
+}
 
 Tensor::Tensor(DataType type, Shape shape, std::vector<std::byte> bytes)
     : type_(type), shape_(std::move(shape)) {

@@ -32,6 +32,11 @@ size_t size_of(DataType type);
 std::string_view to_string(DataType type);
 bool is_floating(DataType type);
 
+// Convert between floats and as many elements of `type`, and allocate nothing. A value that an
+// integer type cannot hold becomes its nearest.
+void decode_floats(DataType type, std::span<const std::byte> bytes, float* floats);
+void encode_floats(std::span<const float> floats, DataType type, std::byte* bytes);
+
 // An immutable row-major array. Copies share their bytes.
 class Tensor {
  public:
