@@ -1,19 +1,14 @@
 #include "transforms/append_optimizer.h"
 
-#include <string_view>
 #include <utility>
 
-#include "graph/error.h"
-
 namespace hone::core {
-namespace {
 
-std::string_view slot_name(const Optimizer& optimizer, int slot) {
-  if (optimizer.kind == Optimizer::Kind::kSgd) return "momentum_buffer";
-  return slot == 0 ? "exp_avg" : "exp_avg_sq";
+std::vector<std::string> slot_names(const Optimizer& optimizer, const std::string& parameter) {
+  if (optimizer.slots() == 0) return {};
+  if (optimizer.kind == Optimizer::Kind::kSgd) return {"hone/momentum_buffer/" + parameter};
+  return {"hone/exp_avg/" + parameter, "hone/exp_avg_sq/" + parameter};
 }
-
-}  // namespace
 
 void append_optimizer(Graph& graph, const std::vector<ValueId>& parameters,
                       const std::vector<ValueId>& gradients, const Optimizer& optimizer,
@@ -23,9 +18,7 @@ void append_optimizer(Graph& graph, const std::vector<ValueId>& parameters,
     if (gradients.at(i) == kNoValue) continue;
     inputs.push_back(parameters[i]);
     inputs.push_back(gradients[i]);
-    for (int slot = 0; slot < optimizer.slots(); ++slot) {
-      const std::string name =
-          text("hone/", slot_name(optimizer, slot), "/", graph.values[parameters[i]].name);
+    for (const std::string& name : slot_names(optimizer, graph.values[parameters[i]].name)) {
       inputs.push_back(graph.add_state(name, graph.shape(parameters[i])));
     }
   }

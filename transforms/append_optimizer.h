@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "graph/graph.h"
@@ -15,5 +16,8 @@ namespace hone::core {
 void append_optimizer(Graph& graph, const std::vector<ValueId>& parameters,
                       const std::vector<ValueId>& gradients, const Optimizer& optimizer,
                       ValueId schedule);
+
+// The names of those slots for one parameter.
+std::vector<std::string> slot_names(const Optimizer& optimizer, const std::string& parameter);
 
 }  // namespace hone::core
