@@ -14,12 +14,14 @@ namespace hone::core {
 namespace {
 
 using enum Purpose::Kind;
+using enum Purpose::Start;
 
-constexpr Purpose kFilter = {kSharableWeight, "filter"};
-constexpr Purpose kMatrix = {kSharableWeight, "matrix"};
-constexpr Purpose kBias = {kWeight, "bias"};
-constexpr Purpose kScale = {kWeight, "normalisation scale"};
-constexpr Purpose kShift = {kWeight, "normalisation shift"};
+constexpr Purpose kFilter = {kSharableWeight, "filter", kDrawn};
+constexpr Purpose kMatrix = {kSharableWeight, "matrix", kDrawn};
+constexpr Purpose kBias = {kWeight, "bias", kZeros};
+constexpr Purpose kScale = {kWeight, "normalisation scale", kOnes};
+constexpr Purpose kShift = {kWeight, "normalisation shift", kZeros};
+constexpr Purpose kClassToken = {kWeight, "class token", kZeros};
 constexpr Purpose kNoWeight = {kFixed, "not a layer's operand"};
 
 struct LayerOperand {
@@ -31,13 +33,13 @@ struct LayerOperand {
 constexpr LayerOperand kLayerOperands[] = {
     {"BatchNormalization", 1, kScale},
     {"BatchNormalization", 2, kShift},
-    {"BatchNormalization", 3, {kStatistic, "running mean"}},
-    {"BatchNormalization", 4, {kStatistic, "running variance"}},
+    {"BatchNormalization", 3, {kStatistic, "running mean", kZeros}},
+    {"BatchNormalization", 4, {kStatistic, "running variance", kOnes}},
     {"Conv", 1, kFilter},
     {"Conv", 2, kBias},
     {"ConvTranspose", 1, kFilter},
     {"ConvTranspose", 2, kBias},
-    {"Gather", 0, {kSharableWeight, "embedding table"}},
+    {"Gather", 0, {kSharableWeight, "embedding table", kDrawn}},
     {"Gemm", 0, kMatrix},
     {"Gemm", 1, kMatrix},
     {"Gemm", 2, kBias},
@@ -55,7 +57,7 @@ constexpr LayerOperand kLayerOperands[] = {
     {"LSTM", 3, kBias},
     {"MatMul", 0, kMatrix},
     {"MatMul", 1, kMatrix},
-    {"PRelu", 1, {kWeight, "PReLU slope"}},
+    {"PRelu", 1, {kWeight, "PReLU slope", kSlope}},
     {"RMSNormalization", 1, kScale},
 };
 
@@ -71,6 +73,17 @@ bool rearranges(const Operator& op) {
 
 bool is_arithmetic(const Operator& op) {
   return is_one_of(op, {"Add", "Sub", "Mul", "Div"}) && op.inputs.size() == 2;
+}
+
+// The purpose of `op`'s input, given what it would be if `op` took matrices as PyTorch holds them.
+Purpose as_oriented_by(const Operator& op, size_t slot, Purpose purpose) {
+  const bool multiplies = is_one_of(op, {"Gemm", "MatMul"});
+  const bool flagged = multiplies && op.find<int64_t>(slot == 0 ? "transA" : "transB") > 0;
+  const bool transposes = multiplies ? flagged != (slot == 1) : is_operator(&op, "Transpose");
+  if (transposes && (purpose.start == kDrawn || purpose.start == kDrawnTransposed)) {
+    purpose.start = purpose.start == kDrawn ? kDrawnTransposed : kDrawn;
+  }
+  return purpose;
 }
 
 // A mask multiplies by 0 and 1, or adds 0 and something that a softmax turns into 0.
@@ -103,7 +116,7 @@ class Judge {
       for (size_t slot = op.inputs.size(); slot-- > 0;) {
         const std::string& name = op.inputs[slot];
         if (!sources_.contains(name)) continue;
-        const Purpose purpose = judge(op, slot);
+        const Purpose purpose = as_oriented_by(op, slot, judge(op, slot));
         if (model_.constants.contains(name)) {
           found.push_back({reader, slot, purpose});
         } else if (purpose.kind != kFixed || !served_.contains(name)) {
@@ -220,8 +233,8 @@ class Judge {
     if (is_arithmetic(op)) return judge_arithmetic(op, *source(op, slot), op.inputs[1 - slot]);
     if (source(op, slot)->size() <= 1) return {kFixed, "scalar"};
     const bool between_layers = reads_any(op, after_layer_) && writes_any(op, before_layer_);
-    if (between_layers && slot == 0 && is_operator(&op, "Expand")) return {kWeight, "class token"};
-    if (between_layers && is_operator(&op, "Concat")) return {kWeight, "class token"};
+    if (between_layers && slot == 0 && is_operator(&op, "Expand")) return kClassToken;
+    if (between_layers && is_operator(&op, "Concat")) return kClassToken;
     return kNoWeight;
   }
 
@@ -240,10 +253,11 @@ class Judge {
     const bool per_channel = std::count(shape.begin(), shape.end(), 1) + 1 == std::ssize(shape);
     const bool feeds_layer = writes_any(op, before_layer_);
     if (per_channel && (feeds_layer || within_layer_.contains(data))) {
-      return adds ? kBias : Purpose{kWeight, "per-channel scale"};
+      return adds ? kBias : Purpose{kWeight, "per-channel scale", kOnes};
     }
     if (!feeds_layer) return {kFixed, "anchor table"};
-    return adds ? Purpose{kWeight, "position embedding"} : Purpose{kFixed, "table of factors"};
+    return adds ? Purpose{kWeight, "position embedding", kDrawn}
+                : Purpose{kFixed, "table of factors"};
   }
 
   // Whether the value comes from a layer with one output channel, whose bias looks like a scalar.

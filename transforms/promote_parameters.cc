@@ -6,7 +6,6 @@
 #include <unordered_map>
 #include <utility>
 
-#include "transforms/constant_uses.h"
 #include "transforms/inline_constants.h"
 #include "transforms/model_index.h"
 #include "transforms/remove_dead_operators.h"
@@ -18,7 +17,8 @@ using Status = Parameter::Status;
 
 // Before the selection, every weight counts as trained.
 Parameter describe(const std::string& name, const Tensor& tensor, const Purpose& purpose) {
-  Parameter parameter = {name, tensor.shape(), Status::kConstant, std::string(purpose.reason)};
+  Parameter parameter = {name, tensor.shape(), Status::kConstant, std::string(purpose.reason),
+                         purpose.start};
   if (purpose.kind == Purpose::Kind::kFixed) return parameter;
   if (tensor.type() != DataType::kFloat32) {
     parameter.reason += text(", stored as ", to_string(tensor.type()));
@@ -67,10 +67,7 @@ std::vector<Parameter*> matching_weights(std::vector<Parameter>& parameters,
                                          const std::string& pattern) {
   std::vector<Parameter*> matches;
   for (Parameter& parameter : parameters) {
-    if (is_weight(parameter) &&
-        (pattern == parameter.name || fnmatch(pattern.c_str(), parameter.name.c_str(), 0) == 0)) {
-      matches.push_back(&parameter);
-    }
+    if (is_weight(parameter) && parameter.matches(pattern)) matches.push_back(&parameter);
   }
   if (!matches.empty()) return matches;
   std::string names;
@@ -115,6 +112,10 @@ void select(std::vector<Parameter>& parameters, const ParameterSelection& select
 }
 
 }  // namespace
+
+bool Parameter::matches(const std::string& pattern) const {
+  return pattern == name || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+}
 
 Promotion promote_parameters(Model model, const ParameterSelection& selection) {
   verify(model);

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "graph/model.h"
+#include "transforms/constant_uses.h"
 
 namespace hone::core {
 
@@ -34,7 +35,10 @@ struct Parameter {
   Shape shape;
   Status status;
   std::string reason;  // "filter", "clip bound", "bias, frozen by \"stem.*\""
+  Purpose::Start start = Purpose::Start::kAsIs;
 
+  // Whether the pattern is its name, or a glob that matches it.
+  [[nodiscard]] bool matches(const std::string& pattern) const;
   // Whether step graphs read it as a Role::kState value of this name and shape.
   [[nodiscard]] bool is_state() const { return status != Status::kConstant; }
 };
