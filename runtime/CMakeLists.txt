@@ -1,9 +1,29 @@
 hone_library(hone_runtime
   USES hone_formats hone_graph hone_kernels hone_transforms
   SOURCES
+    buffer.cc
+    cpu/cpu_backend.cc
+    itinerary.cc
     kernel_arguments.cc
+    planner/choose_drops.cc
+    planner/placement.cc
+    planner/planner.cc
+    planner/timeline.cc
+    profile.cc
+    program.cc
     reference/bind_kernel.cc
     reference/reference_backend.cc
+    run_once.cc
+    schedule.cc
+    session/call.cc
+    session/finite_inputs.cc
+    session/initializers.cc
+    session/options.cc
+    session/program_cache.cc
+    session/session.cc
+    session/session_steps.cc
+    session/training_state.cc
+    store.cc
 )
 target_include_directories(hone_runtime PUBLIC ${PROJECT_SOURCE_DIR}/include)
 
@@ -13,6 +33,12 @@ add_library(hone::hone ALIAS hone)
 hone_configure_target(hone
   PRIVATELY_USES hone_runtime
   SOURCES
+    c_api/boundary.cc
+    c_api/describe.cc
+    c_api/open.cc
+    c_api/session_handle.cc
+    c_api/state.cc
+    c_api/steps.cc
 )
 target_include_directories(hone PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_definitions(hone PRIVATE HONE_VERSION="${PROJECT_VERSION}")

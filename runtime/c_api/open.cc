@@ -1,0 +1,148 @@
+// hone.h: options, opening a model, and the devices that it can be opened on.
+#include <array>
+#include <utility>
+
+#include "formats/onnx_reader.h"
+#include "runtime/c_api/session_handle.h"
+#include "runtime/cpu/cpu_backend.h"
+#include "runtime/reference/reference_backend.h"
+
+namespace hone::core {
+namespace {
+
+// Each in the order of its enum in hone.h.
+constexpr std::array kBackends = {HONE_BACKEND_CPU, HONE_BACKEND_REFERENCE};
+constexpr std::array kLosses = {LossKind::kAutomatic, LossKind::kCrossEntropy,
+                                LossKind::kMeanSquaredError};
+constexpr std::array kOptimizers = {Optimizer::Kind::kSgd, Optimizer::Kind::kAdam,
+                                    Optimizer::Kind::kAdamW};
+
+constexpr int32_t kMostThreads = 256;
+constexpr float kDefault = HONE_DEFAULT;
+
+hone_options default_options() {
+  const Optimizer optimizer;
+  return {.struct_size = sizeof(hone_options),
+          .optimizer = HONE_OPTIMIZER_ADAM,
+          .learning_rate = SessionOptions().learning_rate,
+          .beta1 = optimizer.beta1,
+          .beta2 = optimizer.beta2,
+          .epsilon = optimizer.epsilon,
+          .weight_decay = kDefault,
+          .batch_norm_momentum = kDefault};
+}
+
+// The caller's, with the defaults for fields that its header did not have yet.
+hone_options complete(const hone_options* given) {
+  hone_options options = default_options();
+  if (given != nullptr) std::memcpy(&options, given, shared_size(given, "options"));
+  return options;
+}
+
+std::vector<std::string> globs(const char* const* first, size_t count, std::string_view name) {
+  std::vector<std::string> list;
+  for (const char* glob : list_of(first, count, name)) list.emplace_back(not_null(glob, name));
+  return list;
+}
+
+Optimizer optimizer_of(const hone_options& options) {
+  const Optimizer::Kind kind = look_up(kOptimizers, options.optimizer, "hone_optimizer");
+  const float usual_decay = kind == Optimizer::Kind::kAdamW ? 0.01F : 0;
+  return {.kind = kind,
+          .momentum = options.momentum,
+          .beta1 = options.beta1,
+          .beta2 = options.beta2,
+          .epsilon = options.epsilon,
+          .weight_decay = options.weight_decay == kDefault ? usual_decay : options.weight_decay};
+}
+
+SessionOptions session_options(const hone_options& options) {
+  SessionOptions result = {
+      .selection = {.train = globs(options.train, options.train_count, "train"),
+                    .freeze = globs(options.freeze, options.freeze_count, "freeze")},
+      .loss = look_up(kLosses, options.loss, "hone_loss"),
+      .training = {.optimizer = optimizer_of(options),
+                   .batch_norm = {.biased_variance = options.batch_norm_biased_variance,
+                                  .frozen = options.batch_norm_frozen}},
+      .learning_rate = options.learning_rate,
+      .seed = options.seed};
+  if (options.batch_norm_momentum != kDefault) {
+    result.training.batch_norm.momentum = options.batch_norm_momentum;
+  }
+  if (options.memory_budget > 0) {
+    result.memory_budget =
+        static_cast<int64_t>(std::min<uint64_t>(options.memory_budget, kNoLimit));
+  }
+  return result;
+}
+
+int32_t threads_for(hone_backend backend, int32_t asked) {
+  if (asked < 0 || asked > kMostThreads) {
+    fail(ErrorKind::kInvalidArgument, "the number of threads is ", asked,
+         ", and has to be from 1 to ", kMostThreads, ", or 0 for hone's choice");
+  }
+  if (backend == HONE_BACKEND_REFERENCE) return 1;
+  return asked > 0 ? asked : describe_cpu().performance_cores;
+}
+
+hone_session* open(Model model, const hone_options* given, const std::filesystem::path& source) {
+  const hone_options options = complete(given);
+  const hone_backend kind = look_up(kBackends, options.backend, "hone_backend");
+  const int32_t threads = threads_for(kind, options.threads);
+  auto backend = kind == HONE_BACKEND_CPU ? make_cpu_backend(threads) : make_reference_backend();
+  return new hone_session{
+      .session = Session(std::move(model), session_options(options), std::move(backend), source),
+      .threads = threads};
+}
+
+hone_device describe_device(hone_backend backend) {
+  const CpuDescription cpu = describe_cpu();
+  const std::string_view features =
+      backend == HONE_BACKEND_CPU ? cpu.instruction_set : describe_reference_backend();
+  hone_device device = {.backend = backend, .threads = threads_for(backend, 0)};
+  cpu.name.copy(device.name, sizeof(device.name) - 1);
+  features.copy(device.features, sizeof(device.features) - 1);
+  return device;
+}
+
+}  // namespace
+}  // namespace hone::core
+
+namespace core = hone::core;
+
+void hone_options_init(hone_options* options, size_t struct_size) {
+  if (options == nullptr) return;
+  hone_options defaults = core::default_options();
+  defaults.struct_size = struct_size;
+  std::memcpy(options, &defaults, std::min(struct_size, sizeof(defaults)));
+}
+
+hone_status hone_open(const char* path, const hone_options* options, hone_session** session) {
+  return core::guarded([&] {
+    *core::not_null(session, "session") = nullptr;
+    const std::filesystem::path source = core::not_null(path, "path");
+    *session = core::open(core::read_onnx(source), options, source);
+  });
+}
+
+hone_status hone_open_memory(const void* bytes, size_t size, const hone_options* options,
+                             hone_session** session) {
+  return core::guarded([&] {
+    *core::not_null(session, "session") = nullptr;
+    const auto file = core::list_of(static_cast<const std::byte*>(bytes), size, "bytes");
+    *session = core::open(core::parse_onnx(file), options, {});
+  });
+}
+
+void hone_close(hone_session* session) { delete session; }
+
+hone_status hone_get_device_count(size_t* count) {
+  return core::guarded([&] { *core::not_null(count, "count") = core::kBackends.size(); });
+}
+
+hone_status hone_get_device(size_t index, hone_device* device) {
+  return core::guarded([&] {
+    core::fill(device, "device",
+               core::describe_device(core::element(core::kBackends, index, "device")));
+  });
+}

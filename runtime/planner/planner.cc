@@ -1,0 +1,73 @@
+#include "runtime/planner/planner.h"
+
+#include <algorithm>
+
+#include "runtime/planner/choose_drops.h"
+
+namespace hone::core {
+namespace {
+
+// The search ends at a step that takes this many times as long, or has this many drops a task.
+constexpr double kLongestStep = 3;
+constexpr size_t kMostDropsPerTask = 4;
+
+Plan make_plan(const TaskList& list, const Timeline& timeline, const Placement& placement) {
+  Plan plan = {.arena_floats = placement.floats};
+  for (const Timeline::Step& step : timeline.steps) {
+    const auto writes = placement.offsets.begin() + step.first_life;
+    const auto scratch = writes + std::ssize(list.tasks[step.task].writes);
+    plan.steps.push_back({step.task, {writes, scratch}, *scratch});
+  }
+  return plan;
+}
+
+Plan place(const TaskList& list, const Timeline& timeline) {
+  return make_plan(list, timeline, place_blocks(timeline.blocks));
+}
+
+struct Round {
+  size_t drop_count;
+  int64_t live_floats;
+};
+
+Plan smallest_plan(const TaskList& list, std::span<const Drop> drops, std::vector<Round> rounds) {
+  std::stable_sort(rounds.begin(), rounds.end(),
+                   [](const Round& a, const Round& b) { return a.live_floats < b.live_floats; });
+  Plan smallest = {.arena_floats = kNoLimit};
+  for (const Round& round : rounds) {
+    if (round.live_floats >= smallest.arena_floats) break;
+    Plan plan = place(list, lay_out_timeline(list, drops.first(round.drop_count)));
+    if (plan.arena_floats < smallest.arena_floats) smallest = std::move(plan);
+  }
+  return smallest;
+}
+
+}  // namespace
+
+// The limit only says at which round to stop, and has no say in what a round drops. That is why the
+// smallest plan's size, given as the limit, is sure to be met, and nothing less is.
+Plan plan_arena(const TaskList& list, int64_t limit_floats) {
+  std::vector<Drop> drops;
+  std::vector<Round> rounds;
+  Timeline timeline = lay_out_timeline(list, drops);
+  const double highest_cost = kLongestStep * timeline.cost;
+  while (timeline.cost <= highest_cost && drops.size() <= kMostDropsPerTask * list.tasks.size()) {
+    if (timeline.live_floats <= limit_floats) {
+      Plan plan = place(list, timeline);
+      if (plan.arena_floats <= limit_floats) return plan;
+    }
+    rounds.push_back({drops.size(), timeline.live_floats});
+    const std::vector<Drop> more = choose_drops(list, timeline, drops);
+    if (more.empty()) break;
+    drops.insert(drops.end(), more.begin(), more.end());
+    timeline = lay_out_timeline(list, drops);
+  }
+  return smallest_plan(list, drops, std::move(rounds));
+}
+
+Plan plan_without_reuse(const TaskList& list) {
+  const Timeline timeline = lay_out_timeline(list, {});
+  return make_plan(list, timeline, place_without_reuse(timeline.blocks));
+}
+
+}  // namespace hone::core

@@ -1,0 +1,32 @@
+// Times each launch of a step, and sets it against what the device could do at best.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "runtime/program.h"
+
+namespace hone::core {
+
+struct Profile {
+  struct Launch {
+    std::string kernel;
+    std::string origin;
+    std::string shapes;
+    double seconds;  // the median over the runs
+    double flops;
+    double bytes;
+    double floor_seconds;  // the least that the peaks allow
+  };
+
+  std::vector<Launch> launches;  // as they run, so one that is repeated is listed again
+  Peak peak;
+};
+
+// Takes whole steps, commits included, and then puts the state back from a copy that it holds
+// meanwhile. `arena` and `inputs` are as for Program::start.
+Profile profile_program(Program& program, float* arena, std::span<const ArrayView> inputs, int runs,
+                        Peak peak);
+
+}  // namespace hone::core

@@ -1,0 +1,148 @@
+#include "runtime/session/program_cache.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "runtime/session/finite_inputs.h"
+
+namespace hone::core {
+namespace {
+
+// A full and a short batch each for training and for evaluation, and two shapes of inference.
+constexpr size_t kMostPrograms = 6;
+
+constexpr int64_t kMebibyte = 1 << 20;
+
+[[noreturn]] void refuse(const Call& call, int64_t budget_floats, int64_t least_floats) {
+  fail(ErrorKind::kOutOfMemory, call.mode == Mode::kTrain ? "a training step" : "an inference",
+       " at these shapes does not fit the memory budget of ",
+       static_cast<double>(bytes_of(budget_floats)) / kMebibyte,
+       " MiB. The least budget that would do is ", divide_up(bytes_of(least_floats), kMebibyte),
+       " MiB (", bytes_of(least_floats), " bytes). Raise it, or use a smaller batch.");
+}
+
+}  // namespace
+
+int64_t Footprint::total() const {
+  int64_t floats = kept + arena;
+  for (const auto& [name, size] : states) floats += size;
+  return floats;
+}
+
+ProgramCache::ProgramCache(Store& store, Backend& backend, std::optional<int64_t> budget_bytes)
+    : store_(store),
+      backend_(backend),
+      budget_floats_(budget_bytes.value_or(kNoLimit) / bytes_of(1)) {}
+
+CachedProgram* ProgramCache::find(const Call& call) {
+  for (auto cached = programs_.begin(); cached != programs_.end(); ++cached) {
+    if (cached->signature.matches(call)) {
+      programs_.splice(programs_.begin(), programs_, cached);
+      return &*cached;
+    }
+  }
+  return nullptr;
+}
+
+// Training always gets the layouts that it wants. The rest take those that are in use as they are.
+ProgramCache::Draft ProgramCache::draft(const Call& call, Graph graph) const {
+  std::set<std::string> settled;
+  if (call.mode != Mode::kTrain) {
+    for (const CachedProgram& cached : programs_) {
+      settled.insert(cached.state_names.begin(), cached.state_names.end());
+    }
+  }
+  const auto is_settled = [&](const Value& value) {
+    return value.role == Role::kState && settled.contains(value.name);
+  };
+  for (Value& value : graph.values) {
+    if (is_settled(value)) value.layout = *store_.layout(value.name);
+  }
+
+  Schedule schedule = make_schedule(std::move(graph), backend_, is_settled);
+  Footprint footprint = {.states = store_.sizes_after(schedule.state_values()),
+                         .kept = schedule.kept_floats()};
+  const int64_t limit = budget_floats_ - footprint.total();
+  Itinerary itinerary = make_itinerary(
+      schedule, backend_, [&](const TaskList& list) { return plan_arena(list, limit); });
+  footprint.arena = itinerary.arena_floats;
+  return {std::move(schedule), std::move(itinerary), std::move(footprint)};
+}
+
+Footprint ProgramCache::measure(const Call& call, Graph graph) const {
+  return draft(call, std::move(graph)).footprint;
+}
+
+CachedProgram& ProgramCache::add(const Call& call, LossGraph source) {
+  std::vector<bool> exposed = find_inputs_that_gradients_expose(source.graph);
+  auto [schedule, itinerary, footprint] = draft(call, std::move(source.graph));
+  if (footprint.total() > budget_floats_) refuse(call, budget_floats_, footprint.total());
+
+  const std::vector<Value> states = schedule.state_values();
+  std::vector<std::string> names;
+  std::set<std::string> moving;
+  for (const Value& state : states) {
+    names.push_back(state.name);
+    if (store_.would_move(state)) moving.insert(state.name);
+  }
+  programs_.remove_if([&](const CachedProgram& cached) {
+    return std::any_of(cached.state_names.begin(), cached.state_names.end(),
+                       [&](const std::string& name) { return moving.contains(name); });
+  });
+  if (programs_.size() == kMostPrograms) programs_.pop_back();
+
+  const int64_t store_floats = footprint.total() - footprint.kept - footprint.arena;
+  drop_programs_that_cannot_fit(store_floats);
+  make_room(store_floats - store_.floats() + footprint.kept, 0);
+  store_.place(states);
+  programs_.push_front({Signature(call), Program(schedule, std::move(itinerary), store_),
+                        std::move(source.labels), std::move(exposed), std::move(names)});
+  return programs_.front();
+}
+
+float* ProgramCache::lend_arena() {
+  const CachedProgram& cached = programs_.front();
+  Buffer& arena = cached.signature.trains() ? training_arena_ : inference_arena_;
+  const int64_t floats = cached.program.itinerary().arena_floats;
+  if (arena.size() < floats) {
+    arena = {};
+    make_room(floats, 1);
+    arena = Buffer(floats);
+  }
+  return arena.data();
+}
+
+void ProgramCache::enforce_budget() {
+  drop_programs_that_cannot_fit(store_.floats());
+  make_room(0, 0);
+}
+
+void ProgramCache::clear() {
+  programs_.clear();
+  training_arena_ = {};
+  inference_arena_ = {};
+}
+
+// They were planned beside a smaller store, and will be planned again when they are next called.
+void ProgramCache::drop_programs_that_cannot_fit(int64_t store_floats) {
+  programs_.remove_if([&](const CachedProgram& cached) {
+    const Program& program = cached.program;
+    return store_floats + program.kept_floats() + program.itinerary().arena_floats > budget_floats_;
+  });
+}
+
+void ProgramCache::make_room(int64_t floats, size_t programs_to_spare) {
+  const auto is_short = [&] { return held_floats() + floats > budget_floats_; };
+  if (is_short()) inference_arena_ = {};
+  if (is_short()) training_arena_ = {};
+  while (programs_.size() > programs_to_spare && is_short()) programs_.pop_back();
+}
+
+int64_t ProgramCache::held_floats() const {
+  int64_t floats = store_.floats() + training_arena_.size() + inference_arena_.size();
+  for (const CachedProgram& cached : programs_) floats += cached.program.kept_floats();
+  return floats;
+}
+
+}  // namespace hone::core

@@ -1,0 +1,79 @@
+// Compiles a session's programs, keeps the latest few, and lends them their arenas: one for those
+// that train, and one for the rest.
+//
+// It also holds the memory budget, which bounds the store, the programs and the arenas together.
+// A program is planned as if it were alone with the store; the other arena, and then the programs
+// that were used longest ago, give way when it runs.
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/program.h"
+#include "runtime/session/call.h"
+#include "transforms/pipelines.h"
+
+namespace hone::core {
+
+// What a program needs if it is alone with the store, in floats.
+struct Footprint {
+  std::map<std::string, int64_t> states;  // all of the store's, by name
+  int64_t kept = 0;
+  int64_t arena = 0;
+
+  [[nodiscard]] int64_t total() const;
+};
+
+struct CachedProgram {
+  Signature signature;
+  Program program;
+  Labels labels;
+  std::vector<bool> gradients_expose_input;  // see finite_inputs.h
+  std::vector<std::string> state_names;
+};
+
+class ProgramCache {
+ public:
+  // The store and the backend must outlive it.
+  ProgramCache(Store& store, Backend& backend, std::optional<int64_t> budget_bytes);
+
+  // Null if there is none. Allocates nothing.
+  CachedProgram* find(const Call& call);
+  // Places the graph's state in the store. Fails, giving the least budget that would do, where the
+  // program cannot be made to fit.
+  CachedProgram& add(const Call& call, LossGraph source);
+  // For the program that was found or added last. Allocates only where the arena has to grow.
+  float* lend_arena();
+
+  // What add() would plan, or else the least that it could. Changes nothing.
+  [[nodiscard]] Footprint measure(const Call& call, Graph graph) const;
+
+  // To be called when the store has grown by other means than add().
+  void enforce_budget();
+  void clear();
+
+ private:
+  struct Draft {
+    Schedule schedule;
+    Itinerary itinerary;
+    Footprint footprint;
+  };
+
+  [[nodiscard]] Draft draft(const Call& call, Graph graph) const;
+  void drop_programs_that_cannot_fit(int64_t store_floats);
+  void make_room(int64_t floats, size_t programs_to_spare);
+  [[nodiscard]] int64_t held_floats() const;
+
+  Store& store_;
+  Backend& backend_;
+  int64_t budget_floats_;
+  std::list<CachedProgram> programs_;  // the one used last comes first
+  Buffer training_arena_;
+  Buffer inference_arena_;
+};
+
+}  // namespace hone::core

@@ -1,0 +1,151 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "runtime/session/finite_inputs.h"
+#include "runtime/session/session.h"
+
+namespace hone::core {
+namespace {
+
+// The outputs of the graphs in transforms/pipelines.h.
+constexpr size_t kLoss = 0;
+constexpr size_t kGradientSquares = 1;  // in training
+constexpr size_t kScores = 1;           // in evaluation
+
+constexpr std::array<int64_t, 1> kScheduleShape = {2};
+
+Mode mode_for(Arrays labels) { return labels.empty() ? Mode::kInfer : Mode::kTrain; }
+
+// `labels` have been checked to be whole numbers below `classes`.
+float accuracy(std::span<const float> scores, const ArrayView& labels, int64_t classes) {
+  const size_t width = size_of(labels.type);
+  const size_t count = labels.bytes.size() / width;
+  int64_t right = 0;
+  for (size_t i = 0; i < count; ++i) {
+    float label = 0;
+    decode_floats(labels.type, labels.bytes.subspan(i * width, width), &label);
+    const std::span<const float> row = scores.subspan(i * classes, classes);
+    if (std::max_element(row.begin(), row.end()) - row.begin() == std::lround(label)) ++right;
+  }
+  return static_cast<float>(right) / static_cast<float>(count);
+}
+
+}  // namespace
+
+float Session::train_step(Arrays inputs, Arrays labels) {
+  Program& program = start_call(Mode::kTrain, inputs, labels).program;
+  program.run();
+  const float loss = program.output(kLoss)[0];
+  if (!std::isfinite(loss)) explain_not_finite("the loss");
+  if (!std::isfinite(program.output(kGradientSquares)[0])) {
+    explain_not_finite("a gradient or a batch statistic");
+  }
+  program.commit();
+  ++state_.steps;
+  ++state_.optimizer_steps;
+  return loss;
+}
+
+Metrics Session::evaluate(Arrays inputs, Arrays labels) {
+  CachedProgram& cached = start_call(Mode::kEvaluate, inputs, labels);
+  cached.program.run();
+  Metrics metrics = {cached.program.output(kLoss)[0], std::numeric_limits<float>::quiet_NaN()};
+  if (!std::isfinite(metrics.loss)) explain_not_finite("the loss");
+  if (cached.labels.kind == Labels::Kind::kClasses) {
+    metrics.accuracy =
+        accuracy(cached.program.output(kScores), call_.labels(), cached.labels.classes);
+  }
+  return metrics;
+}
+
+Arrays Session::infer(Arrays inputs) {
+  Program& program = start_call(Mode::kInfer, inputs, {}).program;
+  program.run();
+  outputs_.resize(model().outputs.size());
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    outputs_[i] = {.shape = program.output_shape(i),
+                   .bytes = std::as_bytes(program.output(i)),
+                   .name = model().outputs[i].name};
+  }
+  return outputs_;
+}
+
+Profile Session::profile(Arrays inputs, Arrays labels, int runs) {
+  Program& program = start_call(mode_for(labels), inputs, labels).program;
+  const Peak peak = backend_->measure_peak();
+  return profile_program(program, programs_.lend_arena(), call_.arrays, runs, peak);
+}
+
+MemoryEstimate Session::estimate_memory(Arrays inputs, Arrays labels) {
+  match_call(mode_for(labels), inputs, labels);
+  const Footprint footprint = programs_.measure(call_, build_graph().graph);
+  int64_t weights = footprint.kept;
+  for (const Parameter& parameter : parameters()) {
+    if (parameter.is_state()) weights += footprint.states.at(parameter.name);
+  }
+  const auto bytes = [](int64_t floats) { return static_cast<uint64_t>(bytes_of(floats)); };
+  return {.parameters = bytes(weights),
+          .optimizer = bytes(footprint.total() - weights - footprint.arena),
+          .activations = bytes(footprint.arena)};
+}
+
+Labels Session::expected_labels(Arrays inputs, std::string_view output) {
+  match_call(Mode::kInfer, inputs, {});
+  const size_t index = find_port(model().outputs, "output", output, 0);
+  const Objective objective = {.loss = options_.loss, .output = model().outputs[index].name};
+  return evaluation_graph(promoted_, call_.input_shapes(), objective).labels;
+}
+
+void Session::match_call(Mode mode, Arrays inputs, Arrays labels) {
+  call_.match(model(), mode, inputs, labels);
+  if (mode != Mode::kTrain) return;
+  schedule_ = {options_.learning_rate, static_cast<float>(state_.optimizer_steps + 1)};
+  call_.arrays.push_back({.shape = kScheduleShape, .bytes = std::as_bytes(std::span(schedule_))});
+}
+
+LossGraph Session::build_graph() const {
+  const std::vector<Shape> shapes = call_.input_shapes();
+  if (call_.mode == Mode::kInfer) return {inference_graph(promoted_, shapes), {}};
+
+  const ArrayView& labels = call_.labels();
+  const Objective objective = {.loss = options_.loss,
+                               .output = model().outputs[call_.labelled_output].name,
+                               .label_shape = Shape(labels.shape.begin(), labels.shape.end()),
+                               .label_type = labels.type};
+  return call_.mode == Mode::kTrain
+             ? training_graph(promoted_, shapes, objective, options_.training)
+             : evaluation_graph(promoted_, shapes, objective);
+}
+
+// Finds or compiles the program, hands it the arrays, and checks their values.
+CachedProgram& Session::start_call(Mode mode, Arrays inputs, Arrays labels) {
+  match_call(mode, inputs, labels);
+  CachedProgram* cached = programs_.find(call_);
+  if (cached == nullptr) {
+    cached = &programs_.add(call_, build_graph());
+    trim_heap();
+  }
+  Program& program = cached->program;
+  program.start(programs_.lend_arena(), call_.arrays);
+
+  for (size_t i = 0; i < call_.input_count; ++i) {
+    const ArrayView& array = call_.arrays[i];
+    const bool can_wait = array.type == DataType::kFloat32 && cached->gradients_expose_input[i];
+    if (is_floating(array.type) && !can_wait) {
+      check_finite(array.name, std::as_bytes(program.input(i)));
+    }
+  }
+  if (mode != Mode::kInfer) cached->labels.check(program.input(call_.input_count));
+  return *cached;
+}
+
+void Session::explain_not_finite(std::string_view what) const {
+  for (const ArrayView& array : std::span(call_.arrays).first(call_.input_count)) {
+    if (array.type == DataType::kFloat32) check_finite(array.name, array.bytes);
+  }
+  fail(ErrorKind::kNotFinite, what, " is not finite, though the inputs are. Nothing was changed. ",
+       "Check the inputs' scale, or go back to earlier weights and lower the learning rate.");
+}
+
+}  // namespace hone::core
