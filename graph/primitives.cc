@@ -5,12 +5,12 @@ namespace {
 
 // In the order of the enums.
 constexpr auto kUnaryNames = std::to_array<std::string_view>(
-    {"Affine", "Clip", "HardSigmoid", "HardSwish", "Silu", "Sigmoid", "Exp", "Sqrt"});
+    {"Affine", "Clip", "HardSigmoid", "HardSwish", "Silu", "Sigmoid", "Exp", "Sqrt", "LeakyRelu", "Elu", "Tanh", "Gelu", "Erf", "Softplus", "Log", "Sin", "Cos", "Floor"});
 constexpr auto kUnaryGradNames =
     std::to_array<std::string_view>({"AffineGrad", "ClipGrad", "HardSigmoidGrad", "HardSwishGrad",
-                                     "SiluGrad", "SigmoidGrad", "ExpGrad", "SqrtGrad"});
+                                     "SiluGrad", "SigmoidGrad", "ExpGrad", "SqrtGrad", "LeakyReluGrad", "EluGrad", "TanhGrad", "GeluGrad", "ErfGrad", "SoftplusGrad", "LogGrad", "SinGrad", "CosGrad", "FloorGrad"});
 constexpr auto kBinaryNames =
-    std::to_array<std::string_view>({"Add", "Subtract", "Multiply", "Divide"});
+    std::to_array<std::string_view>({"Add", "Subtract", "Multiply", "Divide", "Maximum", "Power", "Less", "Equal", "Mask"});
 
 }  // namespace
 
@@ -22,7 +22,7 @@ int64_t Window::output_extent(int axis, int64_t input_extent) const {
 
 bool slope_follows_from_output(UnaryFunction function) {
   return function == UnaryFunction::kClip || function == UnaryFunction::kSigmoid ||
-         function == UnaryFunction::kExp || function == UnaryFunction::kSqrt;
+         function == UnaryFunction::kExp || function == UnaryFunction::kSqrt || function == UnaryFunction::kTanh;
 }
 
 std::string_view name_of(const Primitive& primitive) {
@@ -49,6 +49,12 @@ std::string_view name_of(const Primitive& primitive) {
           [](const Binary& p) { return kBinaryNames.at(static_cast<size_t>(p.function)); },
           [](const Sum&) { return "Sum"sv; },
           [](const Softmax& p) { return p.logarithm ? "LogSoftmax"sv : "Softmax"sv; },
+          [](const SoftmaxGrad&) { return "SoftmaxGrad"sv; },
+          [](const LayerNorm&) { return "LayerNorm"sv; },
+          [](const LayerNormGrad&) { return "LayerNormGrad"sv; },
+          [](const Dropout&) { return "Dropout"sv; },
+          [](const Gather&) { return "Gather"sv; },
+          [](const ScatterAdd&) { return "ScatterAdd"sv; },
           [](const Reshape&) { return "Reshape"sv; },
           [](const Transpose&) { return "Transpose"sv; },
           [](const Expand&) { return "Expand"sv; },

@@ -111,10 +111,20 @@ enum class UnaryFunction {
   kSigmoid,
   kExp,
   kSqrt,
+  kLeakyRelu,  // alpha * x where x is not positive
+  kElu,        // alpha * (exp(x) - 1) where x is not positive
+  kTanh,
+  kGelu,  // x times the normal distribution function
+  kErf,
+  kSoftplus,
+  kLog,
+  kSin,
+  kCos,
+  kFloor,
 };
 
-// Whether UnaryGrad takes f(x) in place of x, so that x need not be kept: kClip, kSigmoid, kExp
-// and kSqrt. The slope at a kink of kClip or kHardSigmoid is 0.
+// Whether UnaryGrad takes f(x) in place of x, so that x need not be kept: kClip, kSigmoid, kExp,
+// kSqrt and kTanh. The slope at a kink of kClip or kHardSigmoid is 0.
 bool slope_follows_from_output(UnaryFunction function);
 
 // (x) -> f(x)
@@ -129,7 +139,17 @@ struct UnaryGrad {
   Unary unary;
 };
 
-enum class BinaryFunction { kAdd, kSubtract, kMultiply, kDivide };
+enum class BinaryFunction {
+  kAdd,
+  kSubtract,
+  kMultiply,
+  kDivide,
+  kMaximum,
+  kPower,
+  kLess,   // 1 or 0
+  kEqual,  // 1 or 0
+  kMask,   // a where b is not 0, and elsewhere 0 whatever a is
+};
 
 // (a, b) -> f(a, b). Equal ranks; axes of extent 1 broadcast.
 struct Binary {
@@ -146,6 +166,43 @@ struct Sum {
 struct Softmax {
   int axis;
   bool logarithm = false;
+};
+
+// (dy, y) -> dx
+struct SoftmaxGrad {
+  Softmax softmax;
+};
+
+// (x) -> y, factor. Along `axis`, y = (x - mean) * factor, with factor = 1 / sqrt(variance +
+// epsilon). The factor has extent 1 there, and takes no gradient. Scale and shift are separate.
+struct LayerNorm {
+  int axis;
+  float epsilon;
+};
+
+// (dy, y, factor) -> dx
+struct LayerNormGrad {
+  int axis;
+};
+
+// (x, key [2]) -> x / (1 - ratio), with that ratio of its elements 0. The key, two whole numbers,
+// and the stream decide which, so no mask is kept: the gradient is the same Dropout of dy.
+struct Dropout {
+  float ratio;
+  uint32_t stream;  // differs from layer to layer
+};
+
+// (x, indices) -> y, where y[..., i, ...] = x[..., indices[..., i, ...], ...] along `axis`. Equal
+// ranks; the other axes of `indices` may broadcast. A negative index counts from the end, and one
+// that is out of range fails the run.
+struct Gather {
+  int axis;
+};
+
+// (dy, indices) -> zeros of `extent` along the axis, with dy added at the places that Gather takes.
+struct ScatterAdd {
+  int axis;
+  int64_t extent;
 };
 
 // (x) -> the same elements in row-major order.
@@ -222,7 +279,7 @@ struct Blend {
 using Primitive =
     std::variant<Conv, ConvDataGrad, ConvFilterGrad, MatMul, BatchNorm, BatchNormGrad,
                  BatchStatistics, BatchGradientSums, BatchCorrection, MaxPool, MaxPoolGrad, SumPool,
-                 SumPoolGrad, Unary, UnaryGrad, Binary, Sum, Softmax, Reshape, Transpose, Expand,
+                 SumPoolGrad, Unary, UnaryGrad, Binary, Sum, Softmax, SoftmaxGrad, LayerNorm, LayerNormGrad, Dropout, Gather, ScatterAdd, Reshape, Transpose, Expand,
                  Slice, SliceGrad, Concat, Relayout, CrossEntropy, SumOfSquares, Update, Blend>;
 
 // "Conv", "Add", "Clip": the primitive's name, or its function's.

@@ -135,6 +135,43 @@ class ShapeRule {
     return {in_[0]};
   }
 
+  Shapes operator()(const SoftmaxGrad& grad) const {
+    require_count(2);
+    require_axis(grad.softmax.axis);
+    require_shape(1, in_[0]);
+    return {in_[0]};
+  }
+
+  Shapes operator()(const LayerNorm& norm) const {
+    require_count(1);
+    return {in_[0], with_extent(norm.axis, 1)};
+  }
+
+  Shapes operator()(const LayerNormGrad& grad) const {
+    require_count(3);
+    require_shape(1, in_[0]);
+    require_shape(2, with_extent(grad.axis, 1));
+    return {in_[0]};
+  }
+
+  Shapes operator()(const Dropout& dropout) const {
+    require_count(2);
+    require_shape(1, {2});
+    require(dropout.ratio >= 0 && dropout.ratio < 1, "the ratio has to be from 0 to below 1");
+    return {in_[0]};
+  }
+
+  Shapes operator()(const Gather& gather) const {
+    require_indices(gather.axis);
+    return {with_extent(gather.axis, in_[1][gather.axis])};
+  }
+
+  Shapes operator()(const ScatterAdd& scatter) const {
+    require_indices(scatter.axis);
+    require(in_[0][scatter.axis] == in_[1][scatter.axis], "it takes an index for each element");
+    return {with_extent(scatter.axis, scatter.extent)};
+  }
+
   Shapes operator()(const Reshape& reshape) const {
     require(element_count(reshape.shape) == element_count(only_input()), "the target ",
             to_string(reshape.shape), " has another number of elements");
@@ -262,6 +299,23 @@ class ShapeRule {
                   slice.shape[axis] - 1 <= (step > 0 ? x[axis] - 1 - start : -start) / step,
               "the slice leaves axis ", axis);
     }
+  }
+
+  void require_indices(int axis) const {
+    require_equal_ranks(2);
+    require_axis(axis);
+    for (int i = 0; i < std::ssize(in_[0]); ++i) {
+      require(i == axis || in_[1][i] == in_[0][i] || in_[1][i] == 1,
+              "the indices do not broadcast along axis ", i);
+    }
+  }
+
+  // The first input's shape, but for one axis.
+  [[nodiscard]] Shape with_extent(int axis, int64_t extent) const {
+    require_axis(axis);
+    Shape shape = in_[0];
+    shape[axis] = extent;
+    return shape;
   }
 
   [[nodiscard]] const Shape& only_input() const {

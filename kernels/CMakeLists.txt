@@ -5,6 +5,7 @@ hone_library(hone_kernels
     reference/batch_norm.cc
     reference/convolution.cc
     reference/elementwise.cc
+    reference/indexing.cc
     reference/matrix_product.cc
     reference/pooling.cc
     reference/reductions.cc

@@ -1,5 +1,9 @@
 #include "runtime/kernel_arguments.h"
 
+#include <bit>
+
+#include "graph/error.h"
+
 namespace hone::core {
 
 // The graph and the kernels may not include each other, so each has these enumerations, in the same
@@ -21,6 +25,21 @@ kernels::OptimizerStep kernel_argument(const Optimizer& optimizer, const float* 
           .weight_decay = optimizer.weight_decay,
           .learning_rate = schedule[0],
           .number = schedule[1]};
+}
+
+kernels::DropoutMask kernel_argument(const Dropout& dropout, const float* key) {
+  using Mask = kernels::DropoutMask;
+  const uint32_t stream = Mask::mix(dropout.stream);
+  return {Mask::mix(std::bit_cast<uint32_t>(key[0]) ^ stream),
+          Mask::mix(std::bit_cast<uint32_t>(key[1]) + stream), dropout.ratio};
+}
+
+void check_indices(std::span<const float> indices, int64_t extent, const std::string& origin) {
+  const auto limit = static_cast<double>(extent);
+  for (const float index : indices) {
+    if (index >= -limit && index < limit) continue;
+    fail(ErrorKind::kInvalidArgument, origin, ": index ", index, " is out of range for ", extent, " entries");
+  }
 }
 
 kernels::ConvShape conv_shape(const Conv& conv, const Shape& input, const Shape& output) {

@@ -1,6 +1,9 @@
 // The graph's descriptions of work, in the plain structs that kernels take.
 #pragma once
 
+#include <span>
+#include <string>
+
 #include "graph/primitives.h"
 #include "kernels/elementwise.h"
 #include "kernels/optimizer.h"
@@ -12,6 +15,12 @@ kernels::Unary kernel_argument(const Unary& unary);
 kernels::BinaryFunction kernel_argument(BinaryFunction function);
 // `schedule` points at the values of Update's first input.
 kernels::OptimizerStep kernel_argument(const Optimizer& optimizer, const float* schedule);
+
+// `key` points at the values of Dropout's second input.
+kernels::DropoutMask kernel_argument(const Dropout& dropout, const float* key);
+
+// Fails, naming `origin`, unless each index lies within an axis of this extent, from either end.
+void check_indices(std::span<const float> indices, int64_t extent, const std::string& origin);
 
 // `input` and `output` are the shapes of the forward direction's x and y.
 kernels::ConvShape conv_shape(const Conv& conv, const Shape& input, const Shape& output);

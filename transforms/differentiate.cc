@@ -47,7 +47,7 @@ std::vector<ValueId> differentiate(Graph& graph, const std::vector<Seed>& seeds,
 
   // Adding at once lets each contribution's memory go at once.
   const auto contribute = [&](ValueId value, ValueId gradient) {
-    if (!needs_gradient[value]) return;
+    if (!needs_gradient[value] || gradient == kNoValue) return;
     if (graph.shape(gradient) != graph.shape(value)) {
       fail(ErrorKind::kInternal, graph.origin, ": a value of shape ", to_string(graph.shape(value)),
            " got a gradient of shape ", to_string(graph.shape(gradient)));

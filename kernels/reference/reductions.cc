@@ -26,6 +26,34 @@ class LogSoftmax {
   double log_total_;
 };
 
+// The elements along the axis, at one index of all others.
+struct Line {
+  int64_t number;
+  int64_t first;
+  int64_t count;
+  int64_t step;
+
+  template <typename Visit>
+  void for_each(const Visit& visit) const {
+    for (int64_t i = 0; i < count; ++i) visit(first + i * step);
+  }
+  template <typename Term>
+  [[nodiscard]] double sum(const Term& term) const {
+    double total = 0;
+    for_each([&](int64_t at) { total += term(at); });
+    return total;
+  }
+  template <typename Term>
+  [[nodiscard]] double mean(const Term& term) const { return sum(term) / static_cast<double>(count); }
+};
+
+template <typename Visit>
+void for_each_line(const AroundAxis& shape, const Visit& visit) {
+  for (int64_t number = 0; number < shape.outer * shape.inner; ++number) {
+    visit(Line{number, shape.offset(number / shape.inner, 0, number % shape.inner), shape.extent, shape.inner});
+  }
+}
+
 }  // namespace
 
 void sum(Extents kept, Extents summed, float factor, Strided<const float> x, float* y) {
@@ -44,15 +72,42 @@ double sum_of_squares(int64_t count, const float* x) {
 }
 
 void softmax(const AroundAxis& shape, bool logarithm, const float* x, float* y) {
-  for (int64_t before = 0; before < shape.outer; ++before) {
-    for (int64_t after = 0; after < shape.inner; ++after) {
-      const LogSoftmax log_p(x + shape.offset(before, 0, after), shape.extent, shape.inner);
-      for (int64_t i = 0; i < shape.extent; ++i) {
-        y[shape.offset(before, i, after)] =
-            static_cast<float>(logarithm ? log_p[i] : std::exp(log_p[i]));
-      }
+  for_each_line(shape, [&](const Line& line) {
+    const LogSoftmax log_p(x + line.first, line.count, line.step);
+    for (int64_t i = 0; i < line.count; ++i) {
+      y[line.first + i * line.step] = static_cast<float>(logarithm ? log_p[i] : std::exp(log_p[i]));
     }
-  }
+  });
+}
+
+// With p the probabilities and g the gradient of their logarithms, dx = g - p * sum(g).
+void softmax_grad(const AroundAxis& shape, bool logarithm, const float* dy, const float* y, float* dx) {
+  const auto p = [&](int64_t at) { return logarithm ? std::exp(double{y[at]}) : y[at]; };
+  const auto g = [&](int64_t at) { return logarithm ? dy[at] : dy[at] * p(at); };
+  for_each_line(shape, [&](const Line& line) {
+    const double total = line.sum(g);
+    line.for_each([&](int64_t at) { dx[at] = static_cast<float>(g(at) - p(at) * total); });
+  });
+}
+
+void layer_norm(const AroundAxis& shape, float epsilon, const float* x, float* y, float* factor) {
+  for_each_line(shape, [&](const Line& line) {
+    const double mean = line.mean([&](int64_t at) { return x[at]; });
+    const double variance = line.mean([&](int64_t at) { return (x[at] - mean) * (x[at] - mean); });
+    const double scale = 1 / std::sqrt(variance + epsilon);
+    factor[line.number] = static_cast<float>(scale);
+    line.for_each([&](int64_t at) { y[at] = static_cast<float>((x[at] - mean) * scale); });
+  });
+}
+
+void layer_norm_grad(const AroundAxis& shape, const float* dy, const float* y, const float* factor, float* dx) {
+  for_each_line(shape, [&](const Line& line) {
+    const double mean = line.mean([&](int64_t at) { return dy[at]; });
+    const double along_y = line.mean([&](int64_t at) { return double{dy[at]} * y[at]; });
+    line.for_each([&](int64_t at) {
+      dx[at] = static_cast<float>((dy[at] - mean - y[at] * along_y) * factor[line.number]);
+    });
+  });
 }
 
 float cross_entropy(int64_t rows, int64_t classes, const float* logits, const float* labels,

@@ -7,6 +7,7 @@
 #include "kernels/reference/batch_norm.h"
 #include "kernels/reference/convolution.h"
 #include "kernels/reference/elementwise.h"
+#include "kernels/reference/indexing.h"
 #include "kernels/reference/matrix_product.h"
 #include "kernels/reference/pooling.h"
 #include "kernels/reference/reductions.h"
@@ -161,6 +162,43 @@ class Binder {
     });
   }
 
+  Kernel operator()(const SoftmaxGrad& grad) const {
+    return bind([grad, shape = around(out(), grad.softmax.axis)](const Operands& o) {
+      reference::softmax_grad(shape, grad.softmax.logarithm, o.in(0), o.in(1), o.out(0));
+    });
+  }
+
+  Kernel operator()(const LayerNorm& norm) const {
+    return bind([norm, shape = around(out(), norm.axis)](const Operands& o) {
+      reference::layer_norm(shape, norm.epsilon, o.in(0), o.out(0), o.out(1));
+    });
+  }
+
+  Kernel operator()(const LayerNormGrad& grad) const {
+    return bind([shape = around(out(), grad.axis)](const Operands& o) {
+      reference::layer_norm_grad(shape, o.in(0), o.in(1), o.in(2), o.out(0));
+    });
+  }
+
+  Kernel operator()(const Dropout& dropout) const {
+    return bind([dropout, count = element_count(out())](const Operands& o) {
+      reference::dropout(kernel_argument(dropout, o.in(1)), count, o.in(0), o.out(0));
+    });
+  }
+
+  Kernel operator()(const Gather& gather) const {
+    return indexed(gather.axis, in(0), out(), [](const auto& indexing, const Operands& o) {
+      reference::gather(indexing, o.in(0), o.out(0));
+    });
+  }
+
+  Kernel operator()(const ScatterAdd& scatter) const {
+    return indexed(scatter.axis, out(), in(0), [count = element_count(out())](const auto& indexing, const Operands& o) {
+      std::fill_n(o.out(0), count, 0.0F);
+      reference::scatter_add(indexing, o.in(0), o.out(0));
+    });
+  }
+
   Kernel operator()(const Expand& /*expand*/) const {
     return bind(
         [shape = out(), x = broadcast_strides_of(in(0)), y = strides_of(out())](const Operands& o) {
@@ -260,6 +298,16 @@ class Binder {
                     outputs = node_.outputs](const Memory& memory) {
               body({memory, inputs, outputs});
             }};
+  }
+
+  [[nodiscard]] Kernel indexed(int axis, const Shape& table, const Shape& taken,
+      std::function<void(const reference::Indexing&, const Operands&)> body) const {
+    return bind([body = std::move(body), axis, taken, extent = table[axis], table = strides_of(table),
+                 indices = broadcast_strides_of(in(1)), count = element_count(in(1)),
+                 origin = node_.origin](const Operands& o) {
+      check_indices({o.in(1), o.in(1) + count}, extent, origin);
+      body({taken, {o.in(1), indices}, table, axis, extent}, o);
+    });
   }
 
   [[nodiscard]] Kernel convolution(decltype(&reference::convolution) direction,

@@ -20,6 +20,10 @@ Gradients gradient_rule(const Slice& slice, const Backward& node) {
   return {node.graph.add(SliceGrad{slice, node.input_shape(0)}, {node.dy})};
 }
 
+Gradients gradient_rule(const SliceGrad& pad, const Backward& node) {
+  return {node.graph.add(pad.slice, {node.dy})};
+}
+
 Gradients gradient_rule(const Concat& concat, const Backward& node) {
   const size_t rank = node.input_shape(0).size();
   Slice part = {.start = Shape(rank, 0), .step = Shape(rank, 1), .shape = {}};
@@ -30,6 +34,17 @@ Gradients gradient_rule(const Concat& concat, const Backward& node) {
     part.start[concat.axis] += part.shape[concat.axis];
   }
   return result;
+}
+
+Gradients gradient_rule(const Gather& gather, const Backward& node) {
+  if (!node.needs[0]) return {kNoValue, kNoValue};
+  const ScatterAdd scatter = {gather.axis, node.input_shape(0)[gather.axis]};
+  return {node.graph.add(scatter, {node.dy, node.inputs[1]}), kNoValue};
+}
+
+Gradients gradient_rule(const ScatterAdd& scatter, const Backward& node) {
+  if (!node.needs[0]) return {kNoValue, kNoValue};
+  return {node.graph.add(Gather{scatter.axis}, {node.dy, node.inputs[1]}), kNoValue};
 }
 
 }  // namespace hone::core

@@ -16,6 +16,10 @@ Gradients gradient_rule(const SumPool& pool, const Backward& node) {
   return node.graph.add_node(SumPoolGrad{pool.window, extent_of(node.input_shape(0))}, {node.dy});
 }
 
+Gradients gradient_rule(const SumPoolGrad& spread, const Backward& node) {
+  return {node.graph.add(SumPool{spread.window}, {node.dy})};
+}
+
 Gradients gradient_rule(const Sum& sum, const Backward& node) {
   const ValueId share = scaled(node.graph, node.dy, sum.factor);
   const Shape shape = node.input_shape(0);
@@ -34,15 +38,12 @@ Gradients gradient_rule(const SumOfSquares& /*sum*/, const Backward& node) {
   return result;
 }
 
-// With p the probabilities and g the gradient of their logarithms, dx = g - p * sum(g).
 Gradients gradient_rule(const Softmax& softmax, const Backward& node) {
-  constexpr Binary kMultiply = {BinaryFunction::kMultiply};
-  Graph& graph = node.graph;
-  const ValueId y = node.outputs[0];
-  const ValueId p = softmax.logarithm ? graph.add(Unary{UnaryFunction::kExp}, {y}) : y;
-  const ValueId g = softmax.logarithm ? node.dy : graph.add(kMultiply, {node.dy, p});
-  const ValueId share = graph.add(kMultiply, {p, graph.add(Sum{{softmax.axis}}, {g})});
-  return {graph.add(Binary{BinaryFunction::kSubtract}, {g, share})};
+  return {node.graph.add(SoftmaxGrad{softmax}, {node.dy, node.outputs[0]})};
+}
+
+Gradients gradient_rule(const LayerNorm& norm, const Backward& node) {
+  return {node.graph.add(LayerNormGrad{norm.axis}, {node.dy, node.outputs[0], node.outputs[1]})};
 }
 
 }  // namespace hone::core

@@ -19,7 +19,7 @@ struct Backward {
   [[nodiscard]] Shape input_shape(size_t input) const { return graph.shape(inputs[input]); }
 };
 
-// One for each input. Those that are not needed are ignored.
+// One for each input. Those that are not needed are ignored, and kNoValue stands for zeros.
 using Gradients = std::vector<ValueId>;
 
 // products.cc
@@ -31,20 +31,26 @@ Gradients gradient_rule(const MatMul& product, const Backward& node);
 Gradients gradient_rule(const BatchNorm& norm, const Backward& node);
 Gradients gradient_rule(const MaxPool& pool, const Backward& node);
 Gradients gradient_rule(const SumPool& pool, const Backward& node);
+Gradients gradient_rule(const SumPoolGrad& spread, const Backward& node);
 Gradients gradient_rule(const Sum& sum, const Backward& node);
 Gradients gradient_rule(const SumOfSquares& sum, const Backward& node);
 Gradients gradient_rule(const Softmax& softmax, const Backward& node);
+Gradients gradient_rule(const LayerNorm& norm, const Backward& node);
 
 // elementwise.cc
 Gradients gradient_rule(const Unary& unary, const Backward& node);
 Gradients gradient_rule(const Binary& binary, const Backward& node);
+Gradients gradient_rule(const Dropout& dropout, const Backward& node);
 
 // copies.cc
 Gradients gradient_rule(const Reshape& reshape, const Backward& node);
 Gradients gradient_rule(const Transpose& transpose, const Backward& node);
 Gradients gradient_rule(const Expand& expand, const Backward& node);
 Gradients gradient_rule(const Slice& slice, const Backward& node);
+Gradients gradient_rule(const SliceGrad& pad, const Backward& node);
 Gradients gradient_rule(const Concat& concat, const Backward& node);
+Gradients gradient_rule(const Gather& gather, const Backward& node);
+Gradients gradient_rule(const ScatterAdd& scatter, const Backward& node);
 
 // The gradient of a broadcast: `factor` times the sum of `gradient` over the axes where `shape` has
 // extent 1. It adds no node where there is nothing to do.

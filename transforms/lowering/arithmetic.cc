@@ -23,8 +23,10 @@ std::optional<std::pair<float, float>> as_affine(BinaryFunction function, float 
       return std::pair(scalar, 0.0F);
     case BinaryFunction::kDivide:
       if (!scalar_first && std::isnormal(1 / scalar)) return std::pair(1 / scalar, 0.0F);
+      return std::nullopt;
+    default:
+      return std::nullopt;
   }
-  return std::nullopt;
 }
 
 std::optional<Operand> with_scalar(Context& context, BinaryFunction function, size_t scalar_index) {
