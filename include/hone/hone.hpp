@@ -79,12 +79,14 @@ constexpr hone_type type_of() {
 class Shape {
  public:
   Shape() = default;
+  // NOLINTBEGIN(google-explicit-constructor): each of these is a shape already.
   Shape(std::initializer_list<int64_t> extents) : Shape(std::span(extents)) {}
   Shape(const std::vector<int64_t>& extents) : Shape(std::span(extents)) {}
   Shape(std::span<const int64_t> extents) : rank_(extents.size()) {
     if (rank_ > extents_.size()) throw Error(HONE_INVALID_ARGUMENT, "a shape has at most 8 axes");
     std::copy(extents.begin(), extents.end(), extents_.begin());
   }
+  // NOLINTEND(google-explicit-constructor)
 
   [[nodiscard]] size_t size() const { return rank_; }
   [[nodiscard]] bool empty() const { return rank_ == 0; }
@@ -166,10 +168,12 @@ class TensorView {
 class Tensors {
  public:
   Tensors() = default;
+  // NOLINTBEGIN(google-explicit-constructor): converting is what this class is for.
   Tensors(const TensorView& view) : views_(&view, 1) {}
   Tensors(std::initializer_list<TensorView> views) : views_(views) {}
   Tensors(const std::vector<TensorView>& views) : views_(views) {}
   Tensors(std::span<const TensorView> views) : views_(views) {}
+  // NOLINTEND(google-explicit-constructor)
 
   [[nodiscard]] const hone_tensor* data() const {
     static_assert(std::is_standard_layout_v<TensorView> &&
