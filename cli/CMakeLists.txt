@@ -1,5 +1,37 @@
-hone_program(hone_cli
-  USES CLI11::CLI11 fmt::fmt hone::hone nlohmann_json::nlohmann_json
+# All but main(), so that tests can reach the parts.
+hone_library(hone_cli_parts
+  USES fmt::fmt hone::hone
+  PRIVATELY_USES CLI11::CLI11 nlohmann_json::nlohmann_json
   SOURCES
+    arguments.cc
+    commands/bench.cc
+    commands/devices.cc
+    commands/export.cc
+    commands/infer.cc
+    commands/inspect.cc
+    commands/train.cc
+    data/dataset.cc
+    data/element_type.cc
+    data/mapped_file.cc
+    data/named_array.cc
+    data/npy.cc
+    data/npy_header.cc
+    data/sample_order.cc
+    data/synthetic_batch.cc
+    destination.cc
+    output/event.cc
+    output/profile_report.cc
+    output/progress_bar.cc
+    output/table.cc
+    output/text.cc
+    output/training_log.cc
+)
+# CLI11's templates are slow to optimize, and run once.
+set_source_files_properties(arguments.cc PROPERTIES COMPILE_OPTIONS -O1)
+
+hone_program(hone_cli
+  USES hone_cli_parts
+  SOURCES
+    main.cc
 )
 set_target_properties(hone_cli PROPERTIES OUTPUT_NAME hone)

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "cli/arguments.h"
+#include "hone/hone.hpp"
+
+namespace hone::cli {
+
+// Prints each launch and then each kernel's sum, both by the time lost against the floor.
+void print_profile(const Profile& profile, Format format);
+
+}  // namespace hone::cli
