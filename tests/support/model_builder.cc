@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "tests/support/numbers.h"
+
 namespace hone::core {
 
 ModelBuilder::ModelBuilder(int64_t opset) {
@@ -24,10 +26,7 @@ std::string ModelBuilder::constant(const std::string& name, Tensor tensor) {
 
 std::string ModelBuilder::weight(const std::string& name, const Shape& shape, float low,
                                  float high) {
-  std::vector<float> values(element_count(shape));
-  std::uniform_real_distribution<float> uniform(low, high);
-  for (float& value : values) value = uniform(random_);
-  return constant(name, Tensor::of_floats(shape, values));
+  return constant(name, uniform_tensor(shape, low, high, random_));
 }
 
 std::string ModelBuilder::floats(const Shape& shape, const std::vector<float>& values) {
