@@ -1,4 +1,8 @@
 hone_test(runtime_test
   USES hone_runtime hone_test_support
   SOURCES
+    kernel_cases/case_builder.cc
+    kernel_cases/oracle.cc
+    kernel_cases/table.cc
+    kernel_cases_test.cc
 )
