@@ -1,0 +1,200 @@
+#include <fcntl.h>
+#include <gmock/gmock.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <set>
+
+#include "tests/cli/npy_files.h"
+#include "tests/cli/tool.h"
+#include "tests/support/model_builder.h"
+
+namespace hone::cli {
+namespace {
+
+using testing::ElementsAre;
+using testing::FloatNear;
+using testing::HasSubstr;
+using testing::Not;
+using testing::Pointwise;
+
+const std::string kTrain = "train model.onnx --data x.npy --labels y.npy --batch 4 ";
+
+class Train : public Tool {
+ protected:
+  [[nodiscard]] std::vector<double> losses(const std::string& arguments) const {
+    return json(arguments).numbers("step", "loss");
+  }
+};
+
+TEST_F(Train, ReportsEveryStepAndEpoch) {
+  const Outcome outcome = json(kTrain + "--epochs 2 --no-shuffle");
+  EXPECT_THAT(outcome.numbers("step", "step"), ElementsAre(1, 2, 3, 4, 5, 6));
+  EXPECT_THAT(outcome.numbers("epoch", "step"), ElementsAre(3, 6));
+  const auto loss = outcome.numbers("step", "loss");
+  EXPECT_NEAR(outcome.numbers("epoch", "loss").at(0),
+              (4 * loss[0] + 4 * loss[1] + 2 * loss[2]) / 10, 1e-6);
+}
+
+TEST_F(Train, LearnsAndScoresTheTestSetEachEpoch) {
+  const Outcome outcome =
+      json(kTrain + "--test-data x.npy --test-labels y.npy --epochs 20 --lr 0.02");
+  const auto test_loss = outcome.numbers("epoch", "test_loss");
+  ASSERT_EQ(test_loss.size(), 20);
+  EXPECT_LT(test_loss.back(), outcome.numbers("start", "test_loss").at(0) / 10);
+  EXPECT_NEAR(outcome.numbers("epoch", "test_accuracy").back(), 1, 1e-6);
+}
+
+TEST_F(Train, ExportsWhatItsCheckpointHolds) {
+  EXPECT_EQ(
+      json(kTrain + "--lr 0.05 --checkpoint state --export tuned.onnx").events().back().at("path"),
+      "tuned.onnx");
+  const auto tuned = infer("model.onnx --data x.npy --checkpoint state");
+  EXPECT_THAT(infer("tuned.onnx --data x.npy"), Pointwise(FloatNear(1e-4F), tuned));
+  EXPECT_THAT(infer("model.onnx --data x.npy"), Not(Pointwise(FloatNear(1e-2F), tuned)));
+}
+
+TEST_F(Train, ResumesInMidEpochToTheSameBits) {
+  const std::string train = kTrain + "--seed 5 --reinit kaiming --resume --checkpoint ";
+  const auto unbroken = losses(train + "unbroken --steps 8");
+  auto resumed = losses(train + "broken --steps 4");
+  const Outcome rest = json(train + "broken --steps 8");
+  EXPECT_THAT(rest.numbers("step", "step"), ElementsAre(5, 6, 7, 8));
+  for (const double loss : rest.numbers("step", "loss")) resumed.push_back(loss);
+  EXPECT_EQ(resumed, unbroken);
+  EXPECT_TRUE(contents_of(folder / "broken") == contents_of(folder / "unbroken"));
+
+  EXPECT_THAT(losses(train + "broken --epochs 2 --export done.onnx"), testing::IsEmpty());
+  EXPECT_TRUE(exists(folder / "done.onnx"));
+}
+
+TEST_F(Train, NamesTheSampleWithANanAndKeepsTheLastPeriodicCheckpoint) {
+  pixels[7 * kSide * kSide + 3] = NAN;
+  save_npy("nan.npy", "<f4", "(10, 1, 6, 6)", bytes_of<float>(pixels));
+  const std::string rest = " --labels y.npy --batch 2 --no-shuffle --checkpoint state --resume";
+  const Outcome failed = hone("train model.onnx --data nan.npy --checkpoint-every 2" + rest);
+  EXPECT_EQ(failed.status, 1);
+  EXPECT_THAT(failed.err, HasSubstr("step 4: nan.npy: sample 7 holds nan"));
+  EXPECT_THAT(json("train model.onnx --data x.npy" + rest).numbers("step", "step"),
+              ElementsAre(3, 4, 5));
+}
+
+TEST_F(Train, HeedsEachOptionOfTheRecipe) {
+  std::set<std::vector<double>> seen;
+  for (const std::string option :
+       {"", "--seed 1", "--no-shuffle", "--lr 0.01", "--optimizer sgd", "--momentum 0.9",
+        "--optimizer adamw", "--weight-decay 0.1", "--train 'fc.*'", "--freeze 'fc.*'",
+        "--reinit xavier", "--reinit kaiming", "--batch-norm-frozen", "--batch-norm-momentum 0.5",
+        "--batch-norm-biased-variance"}) {
+    const Outcome outcome = json(kTrain + "--test-data x.npy --test-labels y.npy " + option);
+    EXPECT_TRUE(seen.insert(outcome.numbers("epoch", "test_loss")).second) << option;
+  }
+}
+
+TEST_F(Train, ReinitializesOnlyWhatTrains) {
+  // With no learning rate, the biases become zero and stay so; the file's other weights remain.
+  core::ModelBuilder builder;
+  const auto x = builder.add("Flatten", {builder.input("input", {1, 1, kSide, kSide})});
+  core::Model model = builder.finish({builder.dense("fc", x, kSide * kSide, kClasses)});
+  save_model("biased.onnx", model);
+  model.constants["fc.bias"] = core::Tensor::of_floats({kClasses}, std::vector<float>(kClasses));
+  save_model("unbiased.onnx", model);
+
+  const std::string data = ".onnx --data x.npy --labels y.npy --lr 0 --train '*bias'";
+  EXPECT_EQ(losses("train biased" + data + " --reinit xavier"), losses("train unbiased" + data));
+}
+
+TEST_F(Train, GivesTheSameLossesHoweverNumPySavedTheArrays) {
+  std::vector<double> columns(pixels.size());
+  for (size_t i = 0; i < pixels.size(); ++i) {
+    const size_t sample = i / kSide / kSide;
+    columns[(i % kSide * kSide + i / kSide % kSide) * kSamples + sample] = pixels[i];
+  }
+  save_npy("grey bytes é.npy", "|u1", "(10, 6, 6)", bytes_of<uint8_t>(pixels));
+  save_npy("a=b.npy", ">f8", "(10, 6, 6)", bytes_of<double>(columns, true), true);
+  save_npy("column.npy", ">i2", "(10, 1)", bytes_of<int16_t>(classes, true));
+  save_npy("real.npy", "<f8", "(10,)", bytes_of<double>(classes));
+
+  const auto clean = losses(kTrain);
+  for (const std::string arrays :
+       {"--data 'grey bytes é.npy' --labels fc=column.npy", "--data a=b.npy --labels y.npy",
+        "--data input=a=b.npy --labels real.npy --loss cross-entropy"}) {
+    EXPECT_EQ(losses("train model.onnx --batch 4 " + arrays), clean) << arrays;
+  }
+}
+
+TEST_F(Train, FitsFlatTargetsWithTwoInputs) {
+  core::ModelBuilder builder;
+  const auto sum = builder.add("Add", {builder.input("a:0", {1, 1}), builder.input("b/c", {1, 1})});
+  save_model("sum.onnx", builder.finish({builder.dense("fc", sum, 1, 1)}));
+  const std::string train = "train sum.onnx --labels y.npy --loss mse --lr 0.05 --epochs 60 ";
+
+  const Outcome outcome = json(train + "--data b/c=y.npy a:0=y.npy");
+  EXPECT_LT(outcome.numbers("step", "loss").back(), outcome.numbers("step", "loss").at(0) / 20);
+  expect_failure(1, train + "--data y.npy y.npy", R"(inputs "a:0", "b/c"; say which)");
+  expect_failure(1, train + "--data a:0=y.npy", "b/c");
+}
+
+TEST_F(Train, RefusesBeforeTheFirstStep) {
+  save(folder / "taken", "precious");
+  std::filesystem::create_hard_link(folder / "model.onnx", folder / "alias.onnx");
+  save_npy("short.npy", "<i8", "(9,)", bytes_of<int64_t>(classes));
+  save_npy("none.npy", "<f4", "(0, 1, 6, 6)", "");
+  save_npy("one-hot.npy", "<f4", "(10, 3)", bytes_of<float>(pixels));
+  save_npy("flat.npy", "<f4", "(10, 35)", bytes_of<float>(pixels));
+  classes.back() = 3;
+  save_npy("high.npy", "<i8", "(10,)", bytes_of<int64_t>(classes));
+  classes.back() = -1;
+  save_npy("low.npy", "|i1", "(10,)", bytes_of<int8_t>(classes));
+  pixels.back() = INFINITY;
+  save_npy("inf.npy", "<f4", "(10, 1, 6, 6)", bytes_of<float>(pixels));
+
+  const std::pair<std::string, std::string> cases[] = {
+      {kTrain + "--export ./model.onnx", "would overwrite model.onnx"},
+      {kTrain + "--export alias.onnx", "would overwrite model.onnx"},
+      {kTrain + "--export x.npy", "would overwrite x.npy"},
+      {kTrain + "--export both --checkpoint ./both", "would overwrite ./both"},
+      {kTrain + "--export absent/tuned.onnx", "cannot write absent/tuned.onnx: No such file"},
+      {kTrain + "--export .", "not a regular file"},
+      {kTrain + "--checkpoint absent/state", "cannot write absent/state"},
+      {kTrain + "--checkpoint taken", "go on from it with --resume"},
+      {kTrain + "--checkpoint taken --resume", "taken"},
+      {kTrain + "--test-data x.npy --test-labels high.npy", "high.npy: sample 9 holds 3"},
+      {kTrain + "--test-data inf.npy --test-labels y.npy", "inf.npy: sample 9 holds inf"},
+      {kTrain + "--train 'nothing*'", "nothing*"},
+      {"train model.onnx --data x.npy --labels high.npy", "labels range from 0 to 2"},
+      {"train model.onnx --data x.npy --labels low.npy", "sample 9 holds -1"},
+      {"train model.onnx --data x.npy --labels short.npy", "10 samples, but short.npy holds 9"},
+      {"train model.onnx --data x.npy --labels one-hot.npy", "class numbers of the shape [10]"},
+      {"train model.onnx --data none.npy --labels y.npy", "holds no samples"},
+      {"train model.onnx --data flat.npy --labels y.npy", "[10, 35]"},
+      {"train model.onnx --data image=x.npy --labels y.npy", R"(no input "image"; it has "input")"},
+      {"train x.npy --data x.npy --labels y.npy", "x.npy"},
+  };
+  const std::string model = contents_of(folder / "model.onnx");
+  for (const auto& [arguments, cause] : cases) expect_failure(1, arguments + " --json", cause);
+  EXPECT_EQ(contents_of(folder / "taken"), "precious");
+  EXPECT_TRUE(contents_of(folder / "model.onnx") == model);
+}
+
+TEST_F(Train, SaysWhenItWillSaveNothing) {
+  EXPECT_THAT(hone(kTrain).out, HasSubstr("will not be saved"));
+  EXPECT_THAT(hone(kTrain + "--export tuned.onnx").out, Not(HasSubstr("will not be saved")));
+}
+
+TEST_F(Train, DrawsItsBarOnATerminalOnly) {
+  const Outcome piped = hone(kTrain + "--test-data x.npy --test-labels y.npy");
+  EXPECT_EQ(piped.err, "");
+  EXPECT_THAT(piped.out, AllOf(HasSubstr("Epoch 1/1  loss"), HasSubstr("test accuracy")));
+
+  const int terminal = posix_openpt(O_RDWR | O_NOCTTY);
+  ASSERT_TRUE(terminal >= 0 && grantpt(terminal) == 0 && unlockpt(terminal) == 0);
+  EXPECT_EQ(hone(kTrain + "2>" + ptsname(terminal)).status, 0);
+  std::string shown(4096, '\0');
+  EXPECT_GT(read(terminal, shown.data(), shown.size()), 0);
+  close(terminal);
+  EXPECT_THAT(shown, HasSubstr("[######..............] 1/3  loss"));
+}
+
+}  // namespace
+}  // namespace hone::cli
