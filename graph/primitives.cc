@@ -5,12 +5,14 @@ namespace {
 
 // In the order of the enums.
 constexpr auto kUnaryNames = std::to_array<std::string_view>(
-    {"Affine", "Clip", "HardSigmoid", "HardSwish", "Silu", "Sigmoid", "Exp", "Sqrt", "LeakyRelu", "Elu", "Tanh", "Gelu", "Erf", "Softplus", "Log", "Sin", "Cos", "Floor"});
-constexpr auto kUnaryGradNames =
-    std::to_array<std::string_view>({"AffineGrad", "ClipGrad", "HardSigmoidGrad", "HardSwishGrad",
-                                     "SiluGrad", "SigmoidGrad", "ExpGrad", "SqrtGrad", "LeakyReluGrad", "EluGrad", "TanhGrad", "GeluGrad", "ErfGrad", "SoftplusGrad", "LogGrad", "SinGrad", "CosGrad", "FloorGrad"});
-constexpr auto kBinaryNames =
-    std::to_array<std::string_view>({"Add", "Subtract", "Multiply", "Divide", "Maximum", "Power", "Less", "Equal", "Mask"});
+    {"Affine", "Clip", "HardSigmoid", "HardSwish", "Silu", "Sigmoid", "Exp", "Sqrt", "LeakyRelu",
+     "Elu", "Tanh", "Gelu", "Erf", "Softplus", "Log", "Sin", "Cos", "Floor"});
+constexpr auto kUnaryGradNames = std::to_array<std::string_view>(
+    {"AffineGrad", "ClipGrad", "HardSigmoidGrad", "HardSwishGrad", "SiluGrad", "SigmoidGrad",
+     "ExpGrad", "SqrtGrad", "LeakyReluGrad", "EluGrad", "TanhGrad", "GeluGrad", "ErfGrad",
+     "SoftplusGrad", "LogGrad", "SinGrad", "CosGrad", "FloorGrad"});
+constexpr auto kBinaryNames = std::to_array<std::string_view>(
+    {"Add", "Subtract", "Multiply", "Divide", "Maximum", "Power", "Less", "Equal", "Mask"});
 
 }  // namespace
 
@@ -22,7 +24,8 @@ int64_t Window::output_extent(int axis, int64_t input_extent) const {
 
 bool slope_follows_from_output(UnaryFunction function) {
   return function == UnaryFunction::kClip || function == UnaryFunction::kSigmoid ||
-         function == UnaryFunction::kExp || function == UnaryFunction::kSqrt || function == UnaryFunction::kTanh;
+         function == UnaryFunction::kExp || function == UnaryFunction::kSqrt ||
+         function == UnaryFunction::kTanh;
 }
 
 std::string_view name_of(const Primitive& primitive) {

@@ -279,8 +279,9 @@ struct Blend {
 using Primitive =
     std::variant<Conv, ConvDataGrad, ConvFilterGrad, MatMul, BatchNorm, BatchNormGrad,
                  BatchStatistics, BatchGradientSums, BatchCorrection, MaxPool, MaxPoolGrad, SumPool,
-                 SumPoolGrad, Unary, UnaryGrad, Binary, Sum, Softmax, SoftmaxGrad, LayerNorm, LayerNormGrad, Dropout, Gather, ScatterAdd, Reshape, Transpose, Expand,
-                 Slice, SliceGrad, Concat, Relayout, CrossEntropy, SumOfSquares, Update, Blend>;
+                 SumPoolGrad, Unary, UnaryGrad, Binary, Sum, Softmax, SoftmaxGrad, LayerNorm,
+                 LayerNormGrad, Dropout, Gather, ScatterAdd, Reshape, Transpose, Expand, Slice,
+                 SliceGrad, Concat, Relayout, CrossEntropy, SumOfSquares, Update, Blend>;
 
 // "Conv", "Add", "Clip": the primitive's name, or its function's.
 std::string_view name_of(const Primitive& primitive);

@@ -38,7 +38,8 @@ void check_indices(std::span<const float> indices, int64_t extent, const std::st
   const auto limit = static_cast<double>(extent);
   for (const float index : indices) {
     if (index >= -limit && index < limit) continue;
-    fail(ErrorKind::kInvalidArgument, origin, ": index ", index, " is out of range for ", extent, " entries");
+    fail(ErrorKind::kInvalidArgument, origin, ": index ", index, " is out of range for ", extent,
+         " entries");
   }
 }
 

@@ -10,11 +10,12 @@ void for_each_place(const Indexing& indexing, const Visit& visit) {
   int64_t inner = 1;
   for (const int64_t extent : indexing.shape.subspan(indexing.axis + 1)) inner *= extent;
   int64_t element = 0;
-  for_each_index<2>(indexing.shape, {indexing.indices.strides, indexing.table_strides}, [&](const auto& at) {
-    const int64_t position = element++ / inner % indexing.shape[indexing.axis];
-    const auto index = static_cast<int64_t>(indexing.indices.data[at[0]]);
-    visit(at[1] + (index + (index < 0 ? indexing.table_extent : 0) - position) * step);
-  });
+  for_each_index<2>(
+      indexing.shape, {indexing.indices.strides, indexing.table_strides}, [&](const auto& at) {
+        const int64_t position = element++ / inner % indexing.shape[indexing.axis];
+        const auto index = static_cast<int64_t>(indexing.indices.data[at[0]]);
+        visit(at[1] + (index + (index < 0 ? indexing.table_extent : 0) - position) * step);
+      });
 }
 
 }  // namespace

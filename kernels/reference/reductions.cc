@@ -44,13 +44,16 @@ struct Line {
     return total;
   }
   template <typename Term>
-  [[nodiscard]] double mean(const Term& term) const { return sum(term) / static_cast<double>(count); }
+  [[nodiscard]] double mean(const Term& term) const {
+    return sum(term) / static_cast<double>(count);
+  }
 };
 
 template <typename Visit>
 void for_each_line(const AroundAxis& shape, const Visit& visit) {
   for (int64_t number = 0; number < shape.outer * shape.inner; ++number) {
-    visit(Line{number, shape.offset(number / shape.inner, 0, number % shape.inner), shape.extent, shape.inner});
+    visit(Line{number, shape.offset(number / shape.inner, 0, number % shape.inner), shape.extent,
+               shape.inner});
   }
 }
 
@@ -81,7 +84,8 @@ void softmax(const AroundAxis& shape, bool logarithm, const float* x, float* y) 
 }
 
 // With p the probabilities and g the gradient of their logarithms, dx = g - p * sum(g).
-void softmax_grad(const AroundAxis& shape, bool logarithm, const float* dy, const float* y, float* dx) {
+void softmax_grad(const AroundAxis& shape, bool logarithm, const float* dy, const float* y,
+                  float* dx) {
   const auto p = [&](int64_t at) { return logarithm ? std::exp(double{y[at]}) : y[at]; };
   const auto g = [&](int64_t at) { return logarithm ? dy[at] : dy[at] * p(at); };
   for_each_line(shape, [&](const Line& line) {
@@ -100,7 +104,8 @@ void layer_norm(const AroundAxis& shape, float epsilon, const float* x, float* y
   });
 }
 
-void layer_norm_grad(const AroundAxis& shape, const float* dy, const float* y, const float* factor, float* dx) {
+void layer_norm_grad(const AroundAxis& shape, const float* dy, const float* y, const float* factor,
+                     float* dx) {
   for_each_line(shape, [&](const Line& line) {
     const double mean = line.mean([&](int64_t at) { return dy[at]; });
     const double along_y = line.mean([&](int64_t at) { return double{dy[at]} * y[at]; });

@@ -14,11 +14,13 @@ double sum_of_squares(int64_t count, const float* x);
 
 void softmax(const AroundAxis& shape, bool logarithm, const float* x, float* y);
 
-void softmax_grad(const AroundAxis& shape, bool logarithm, const float* dy, const float* y, float* dx);
+void softmax_grad(const AroundAxis& shape, bool logarithm, const float* dy, const float* y,
+                  float* dx);
 
 // `factor` is [outer][inner].
 void layer_norm(const AroundAxis& shape, float epsilon, const float* x, float* y, float* factor);
-void layer_norm_grad(const AroundAxis& shape, const float* dy, const float* y, const float* factor, float* dx);
+void layer_norm_grad(const AroundAxis& shape, const float* dy, const float* y, const float* factor,
+                     float* dx);
 
 // Returns the mean loss over the rows, and writes its gradient. Labels have to be in range.
 float cross_entropy(int64_t rows, int64_t classes, const float* logits, const float* labels,

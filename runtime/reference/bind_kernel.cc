@@ -193,10 +193,11 @@ class Binder {
   }
 
   Kernel operator()(const ScatterAdd& scatter) const {
-    return indexed(scatter.axis, out(), in(0), [count = element_count(out())](const auto& indexing, const Operands& o) {
-      std::fill_n(o.out(0), count, 0.0F);
-      reference::scatter_add(indexing, o.in(0), o.out(0));
-    });
+    return indexed(scatter.axis, out(), in(0),
+                   [count = element_count(out())](const auto& indexing, const Operands& o) {
+                     std::fill_n(o.out(0), count, 0.0F);
+                     reference::scatter_add(indexing, o.in(0), o.out(0));
+                   });
   }
 
   Kernel operator()(const Expand& /*expand*/) const {
@@ -300,11 +301,12 @@ class Binder {
             }};
   }
 
-  [[nodiscard]] Kernel indexed(int axis, const Shape& table, const Shape& taken,
+  [[nodiscard]] Kernel indexed(
+      int axis, const Shape& table, const Shape& taken,
       std::function<void(const reference::Indexing&, const Operands&)> body) const {
-    return bind([body = std::move(body), axis, taken, extent = table[axis], table = strides_of(table),
-                 indices = broadcast_strides_of(in(1)), count = element_count(in(1)),
-                 origin = node_.origin](const Operands& o) {
+    return bind([body = std::move(body), axis, taken, extent = table[axis],
+                 table = strides_of(table), indices = broadcast_strides_of(in(1)),
+                 count = element_count(in(1)), origin = node_.origin](const Operands& o) {
       check_indices({o.in(1), o.in(1) + count}, extent, origin);
       body({taken, {o.in(1), indices}, table, axis, extent}, o);
     });

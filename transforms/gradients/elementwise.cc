@@ -58,7 +58,8 @@ Gradients gradient_rule(const Binary& binary, const Backward& node) {
     }
     case kMaximum: {
       // Equal operands take half each, as in PyTorch.
-      const ValueId share = apply(kAdd, apply(kLess, b, a), scaled(graph, apply(kEqual, a, b), 0.5F));
+      const ValueId share =
+          apply(kAdd, apply(kLess, b, a), scaled(graph, apply(kEqual, a, b), 0.5F));
       const ValueId da = apply(kMultiply, node.dy, share);
       if (node.needs[0]) give(0, da);
       if (node.needs[1]) give(1, apply(kSubtract, node.dy, da));
