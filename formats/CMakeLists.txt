@@ -10,5 +10,6 @@ hone_library(hone_formats
     onnx_writer.cc
     protobuf.cc
     safetensors.cc
+    safetensors_header.cc
     sort_operators.cc
 )

@@ -2,17 +2,15 @@
 
 #include <array>
 #include <cstring>
-#include <nlohmann/json.hpp>
 #include <string_view>
 #include <utility>
 
 #include "formats/bytes.h"
 #include "formats/reading.h"
+#include "formats/safetensors_header.h"
 
 namespace hone::core {
 namespace {
-
-using Json = nlohmann::json;
 
 constexpr const char* kMetadataKey = "__metadata__";
 constexpr uint64_t kMaxHeaderSize = 100'000'000;  // the format's own limit
@@ -48,40 +46,36 @@ DataType type_of_dtype(std::string_view dtype) {
   fail(ErrorKind::kBadFile, "unknown dtype \"", dtype, "\"");
 }
 
-std::string encode_header(const Safetensors& contents) try {
-  Json header = {{kMetadataKey, contents.metadata}};
-  size_t offset = 0;
+std::string encode_header(const Safetensors& contents) {
+  SafetensorsHeader header;
+  header[kMetadataKey].insert(contents.metadata.begin(), contents.metadata.end());
+  int64_t offset = 0;
   for (const auto& [name, tensor] : contents.tensors) {
     if (name == kMetadataKey) {
       fail(ErrorKind::kInvalidArgument, "safetensors reserves the name \"", name, "\"");
     }
-    const size_t end = offset + tensor.bytes().size();
-    header[name] = {{"dtype", dtype_of(tensor.type())},
+    const int64_t end = offset + std::ssize(tensor.bytes());
+    header[name] = {{"dtype", std::string(dtype_of(tensor.type()))},
                     {"shape", tensor.shape()},
-                    {"data_offsets", {offset, end}}};
+                    {"data_offsets", std::vector{offset, end}}};
     offset = end;
   }
-  std::string encoded = header.dump();
+  std::string encoded = serialize_header(header);
   encoded.resize(round_up(std::ssize(encoded), kHeaderAlignment), ' ');
   return encoded;
-} catch (const Json::type_error& error) {
-  fail(ErrorKind::kInvalidArgument, "names in safetensors must be UTF-8: ", error.what());
 }
 
-// The library's own conversion would take a fraction, or a float out of range, for a count.
-std::vector<int64_t> read_counts(const Json& entry, const char* key) {
-  std::vector<int64_t> counts;
-  for (const Json& each : entry.at(key).get_ref<const Json::array_t&>()) {
-    if (!each.is_number_unsigned() || each.get<int64_t>() < 0) {
-      fail(ErrorKind::kBadFile, "its ", key, " must hold whole numbers, none negative");
-    }
-    counts.push_back(each.get<int64_t>());
+template <typename T>
+T field_of(const HeaderEntry& entry, const std::string& key) {
+  const auto found = entry.find(key);
+  if (found == entry.end() || !std::holds_alternative<T>(found->second)) {
+    fail(ErrorKind::kBadFile, "the file's header is damaged: it has no valid \"", key, '"');
   }
-  return counts;
+  return std::get<T>(found->second);
 }
 
-Tensor read_stored_tensor(const Json& entry, std::string_view data) {
-  const std::vector<int64_t> range = read_counts(entry, "data_offsets");
+Tensor read_stored_tensor(const HeaderEntry& entry, std::string_view data) {
+  const auto range = field_of<std::vector<int64_t>>(entry, "data_offsets");
   if (range.size() != 2 || range[0] > range[1]) {
     fail(ErrorKind::kBadFile, "its data_offsets are not a range");
   }
@@ -89,17 +83,18 @@ Tensor read_stored_tensor(const Json& entry, std::string_view data) {
     fail(ErrorKind::kBadFile, "the file is cut short by at least ", range[1] - std::ssize(data),
          " bytes");
   }
-  return {type_of_dtype(entry.at("dtype").get<std::string>()), read_counts(entry, "shape"),
+  return {type_of_dtype(field_of<std::string>(entry, "dtype")), field_of<Shape>(entry, "shape"),
           to_bytes(data.substr(range[0], range[1] - range[0]))};
 }
 
-Safetensors read_contents(std::string_view encoded_header, std::string_view data) try {
-  const Json header = Json::parse(encoded_header);
+Safetensors read_contents(std::string_view encoded_header, std::string_view data) {
   Safetensors contents;
   size_t claimed = 0;
-  for (const auto& entry : header.get_ref<const Json::object_t&>()) {
+  for (const auto& entry : parse_header(encoded_header)) {
     if (entry.first == kMetadataKey) {
-      if (!entry.second.is_null()) entry.second.get_to(contents.metadata);
+      for (const auto& [key, field] : entry.second) {
+        contents.metadata[key] = field_of<std::string>(entry.second, key);
+      }
       continue;
     }
     Tensor& tensor = contents.tensors[entry.first];
@@ -113,8 +108,6 @@ Safetensors read_contents(std::string_view encoded_header, std::string_view data
          " of its bytes belong to no tensor");
   }
   return contents;
-} catch (const Json::exception& error) {
-  fail(ErrorKind::kBadFile, "the file's header is damaged: ", error.what());
 }
 
 }  // namespace

@@ -31,6 +31,7 @@ class Error : public std::runtime_error {
 template <typename... Parts>
 std::string text(const Parts&... parts) {
   std::ostringstream stream;
+  stream.exceptions(std::ios::badbit);  // or running out of memory would cut the text short
   stream.imbue(std::locale::classic());
   (stream << ... << parts);
   return stream.str();
