@@ -184,6 +184,10 @@ void decode_floats(DataType type, std::span<const std::byte> bytes, float* float
 }
 
 void encode_floats(std::span<const float> floats, DataType type, std::byte* bytes) {
+  if (type == DataType::kFloat32) {
+    std::copy_n(std::as_bytes(floats).begin(), floats.size_bytes(), bytes);
+    return;
+  }
   with_codec(type, [&]<typename Codec>(Codec) {
     for (size_t i = 0; i < floats.size(); ++i) {
       const typename Codec::Stored stored = Codec::encode(floats[i]);
