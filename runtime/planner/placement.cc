@@ -90,7 +90,8 @@ class Occupancy {
   std::vector<Span> spans_;
 };
 
-// `vacated` lists, for each step, the memory of the blocks that end there.
+// `vacated` lists, for each step, the memory of the blocks that end there. A block goes at an end
+// of its gap, so that the rest stays in one piece.
 int64_t choose_offset(const Block& block, Ranges gaps, std::span<const Ranges> vacated) {
   const int64_t above_all = gaps.back().begin;
   std::erase_if(gaps, [&](Range gap) { return gap.size() < block.floats; });
@@ -98,9 +99,10 @@ int64_t choose_offset(const Block& block, Ranges gaps, std::span<const Ranges> v
 
   for (int step = block.first - 1; step >= std::max(0, block.first - kWarmSteps); --step) {
     for (const Range gap : gaps) {
-      const Range here = {gap.begin, gap.begin + block.floats};
-      const auto warms = [&](Range range) { return range.overlaps(here); };
-      if (std::any_of(vacated[step].begin(), vacated[step].end(), warms)) return gap.begin;
+      for (const int64_t offset : {gap.begin, gap.end - block.floats}) {
+        const auto warms = [&](Range old) { return old.overlaps({offset, offset + block.floats}); };
+        if (std::any_of(vacated[step].begin(), vacated[step].end(), warms)) return offset;
+      }
     }
   }
   const auto is_tighter = [](Range a, Range b) { return a.size() < b.size(); };
