@@ -9,7 +9,8 @@
 // Ownership. hone keeps no pointer that it is given. Text that it hands out belongs to the handle
 // that it came from, and lasts as long. All text and all paths are UTF-8.
 //
-// Threads. Separate sessions are independent. Use one session from one thread at a time.
+// Threads. Separate sessions are independent. Calls on one session take turns, from any thread;
+// hone_close() has to be the last.
 #ifndef HONE_HONE_H_
 #define HONE_HONE_H_
 
@@ -291,7 +292,8 @@ typedef struct hone_memory {
 } hone_memory;
 
 // What a training step with these shapes will need, or an inference where there are no labels. The
-// tensors' data is not read, and that memory is not allocated. It answers beyond the budget too.
+// tensors' data is not read, and that memory is not allocated. Where the step does not fit the
+// budget, `total` is the least budget that would do.
 HONE_API hone_status hone_estimate_memory(hone_session* session, const hone_tensor* inputs,
                                           size_t input_count, const hone_tensor* labels,
                                           size_t label_count, hone_memory* memory);
@@ -303,8 +305,9 @@ HONE_API hone_status hone_release_memory(hone_session* session);
 
 typedef struct hone_profile hone_profile;
 
-// Times each kernel launch over `runs` real training steps, or inferences where there are no
-// labels. Measuring the device's peaks adds a fraction of a second.
+// Times each kernel launch over `runs` training steps, or inferences where there are no labels, and
+// then undoes the steps, from a copy that the memory budget does not count. Measuring the device's
+// peaks adds a fraction of a second.
 HONE_API hone_status hone_profile_create(hone_session* session, const hone_tensor* inputs,
                                          size_t input_count, const hone_tensor* labels,
                                          size_t label_count, uint32_t runs, hone_profile** profile);

@@ -113,6 +113,10 @@ float* ProgramCache::lend_arena() {
   return arena.data();
 }
 
+void ProgramCache::make_room_for_copies(int copies) {
+  make_room(copies * store_.floats(), programs_.size());
+}
+
 void ProgramCache::enforce_budget() {
   drop_programs_that_cannot_fit(store_.floats());
   make_room(0, 0);

@@ -52,6 +52,8 @@ class ProgramCache {
   // What add() would plan, or else the least that it could. Changes nothing.
   [[nodiscard]] Footprint measure(const Call& call, Graph graph) const;
 
+  // Releases the arenas if the budget has no room beside them for passing copies of the store.
+  void make_room_for_copies(int copies);
   // To be called when the store has grown by other means than add().
   void enforce_budget();
   void clear();

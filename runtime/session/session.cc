@@ -12,6 +12,8 @@
 namespace hone::core {
 namespace {
 
+constexpr int kCopiesForFile = 2;  // the row-major tensors, and the file's bytes
+
 bool trains(const Parameter& parameter) { return parameter.status == Parameter::Status::kTrained; }
 
 std::vector<std::string> find_blockers(const PromotedModel& promoted) {
@@ -45,6 +47,7 @@ void Session::set_learning_rate(float rate) {
 }
 
 void Session::reinitialize(Initializer initializer, const std::string& glob, uint64_t seed) {
+  programs_.make_room_for_copies(1);
   NamedTensors tensors;
   bool clears_optimizer = true;
   for (const Parameter& parameter : parameters()) {
@@ -57,26 +60,30 @@ void Session::reinitialize(Initializer initializer, const std::string& glob, uin
     clear_slots(state_.store, parameter, options_.training.optimizer, tensors);
   }
   if (tensors.empty()) {
-    fail(ErrorKind::kInvalidArgument, "no parameter's name matches \"", glob, "\"");
+    fail(ErrorKind::kInvalidArgument, "the pattern \"", glob,
+         "\" matches no weight or running statistic");
   }
   state_.store.write(std::move(tensors));
   if (clears_optimizer) state_.optimizer_steps = 0;
 }
 
-void Session::save_checkpoint(const std::filesystem::path& path) const {
+void Session::save_checkpoint(const std::filesystem::path& path) {
   refuse_source(path);
+  programs_.make_room_for_copies(kCopiesForFile);
   write_checkpoint(make_checkpoint(state_, parameters()), path);
   trim_heap();
 }
 
 void Session::load_checkpoint(const std::filesystem::path& path) {
+  programs_.make_room_for_copies(kCopiesForFile);
   restore_checkpoint(state_, read_checkpoint(path), parameters(), options_.training.optimizer);
   programs_.enforce_budget();
   trim_heap();
 }
 
-void Session::export_onnx(const std::filesystem::path& path, ExportedBatchNorm batch_norm) const {
+void Session::export_onnx(const std::filesystem::path& path, ExportedBatchNorm batch_norm) {
   refuse_source(path);
+  programs_.make_room_for_copies(kCopiesForFile + 1);  // and the folded weights
   Weights weights;
   for (const Parameter& parameter : parameters()) {
     if (parameter.is_state()) weights[parameter.name] = state_.store.read(parameter.name);

@@ -55,9 +55,9 @@ class Session {
 
   void set_learning_rate(float rate);
   void reinitialize(Initializer initializer, const std::string& glob, uint64_t seed);
-  void save_checkpoint(const std::filesystem::path& path) const;
+  void save_checkpoint(const std::filesystem::path& path);
   void load_checkpoint(const std::filesystem::path& path);
-  void export_onnx(const std::filesystem::path& path, ExportedBatchNorm batch_norm) const;
+  void export_onnx(const std::filesystem::path& path, ExportedBatchNorm batch_norm);
   void release_memory();
 
   [[nodiscard]] float learning_rate() const { return options_.learning_rate; }
