@@ -1,7 +1,12 @@
 hone_test(api_test
   USES hone::hone hone_test_support
   SOURCES
+    allocations.cc
+    boundary_test.cc
     from_c.c
     headers_test.cc
+    memory_test.cc
+    state_test.cc
+    steps_test.cc
 )
 set_target_properties(api_test PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)

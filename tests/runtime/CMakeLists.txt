@@ -5,4 +5,7 @@ hone_test(runtime_test
     kernel_cases/oracle.cc
     kernel_cases/table.cc
     kernel_cases_test.cc
+    planner_test.cc
+    program_test.cc
+    store_test.cc
 )
