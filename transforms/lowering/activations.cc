@@ -34,18 +34,19 @@ void lower_hard_sigmoid(Context& context) {
                      context.attribute("beta", 0.5F)});
 }
 
-constexpr OperatorRule kRules[] = {
-    {"Clip", lower_clip, RankRule::kOfFirstInput},
-    {"Exp", lower_function<UnaryFunction::kExp>, RankRule::kOfFirstInput},
-    {"HardSigmoid", lower_hard_sigmoid, RankRule::kOfFirstInput},
-    {"HardSwish", lower_function<UnaryFunction::kHardSwish>, RankRule::kOfFirstInput},
-    {"Relu", lower_relu, RankRule::kOfFirstInput},
-    {"Sigmoid", lower_function<UnaryFunction::kSigmoid>, RankRule::kOfFirstInput},
-    {"Sqrt", lower_function<UnaryFunction::kSqrt>, RankRule::kOfFirstInput},
-};
-
 }  // namespace
 
-std::span<const OperatorRule> activation_rules() { return kRules; }
+std::span<const OperatorRule> activation_rules() {
+  static constexpr OperatorRule kRules[] = {
+      {"Clip", lower_clip, RankRule::kOfFirstInput},
+      {"Exp", lower_function<UnaryFunction::kExp>, RankRule::kOfFirstInput},
+      {"HardSigmoid", lower_hard_sigmoid, RankRule::kOfFirstInput},
+      {"HardSwish", lower_function<UnaryFunction::kHardSwish>, RankRule::kOfFirstInput},
+      {"Relu", lower_relu, RankRule::kOfFirstInput},
+      {"Sigmoid", lower_function<UnaryFunction::kSigmoid>, RankRule::kOfFirstInput},
+      {"Sqrt", lower_function<UnaryFunction::kSqrt>, RankRule::kOfFirstInput},
+  };
+  return kRules;
+}
 
 }  // namespace hone::core

@@ -86,15 +86,16 @@ void lower_binary(Context& context) {
   context.set_output(lowered_binary(context, kFunction));
 }
 
-constexpr OperatorRule kRules[] = {
-    {"Add", lower_binary<BinaryFunction::kAdd>, RankRule::kLargest},
-    {"Div", lower_binary<BinaryFunction::kDivide>, RankRule::kLargest},
-    {"Mul", lower_binary<BinaryFunction::kMultiply>, RankRule::kLargest},
-    {"Sub", lower_binary<BinaryFunction::kSubtract>, RankRule::kLargest},
-};
-
 }  // namespace
 
-std::span<const OperatorRule> arithmetic_rules() { return kRules; }
+std::span<const OperatorRule> arithmetic_rules() {
+  static constexpr OperatorRule kRules[] = {
+      {"Add", lower_binary<BinaryFunction::kAdd>, RankRule::kLargest},
+      {"Div", lower_binary<BinaryFunction::kDivide>, RankRule::kLargest},
+      {"Mul", lower_binary<BinaryFunction::kMultiply>, RankRule::kLargest},
+      {"Sub", lower_binary<BinaryFunction::kSubtract>, RankRule::kLargest},
+  };
+  return kRules;
+}
 
 }  // namespace hone::core

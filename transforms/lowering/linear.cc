@@ -94,14 +94,15 @@ void lower_gemm(Context& context) {
   context.set_output(y);
 }
 
-constexpr OperatorRule kRules[] = {
-    {"Conv", lower_conv, RankRule::kOfSecondInput},
-    {"Gemm", lower_gemm, RankRule::kTwo},
-    {"MatMul", lower_mat_mul, RankRule::kMatrixProduct},
-};
-
 }  // namespace
 
-std::span<const OperatorRule> linear_rules() { return kRules; }
+std::span<const OperatorRule> linear_rules() {
+  static constexpr OperatorRule kRules[] = {
+      {"Conv", lower_conv, RankRule::kOfSecondInput},
+      {"Gemm", lower_gemm, RankRule::kTwo},
+      {"MatMul", lower_mat_mul, RankRule::kMatrixProduct},
+  };
+  return kRules;
+}
 
 }  // namespace hone::core

@@ -73,14 +73,15 @@ void lower_softmax(Context& context) {
   context.set_output(context.reshape(context.apply(Softmax{axis, kLogarithm}, {logits}), x.shape));
 }
 
-constexpr OperatorRule kRules[] = {
-    {"BatchNormalization", lower_batch_norm, RankRule::kOfFirstInput},
-    {"LogSoftmax", lower_softmax<true>, RankRule::kOfFirstInput},
-    {"Softmax", lower_softmax<false>, RankRule::kOfFirstInput},
-};
-
 }  // namespace
 
-std::span<const OperatorRule> normalization_rules() { return kRules; }
+std::span<const OperatorRule> normalization_rules() {
+  static constexpr OperatorRule kRules[] = {
+      {"BatchNormalization", lower_batch_norm, RankRule::kOfFirstInput},
+      {"LogSoftmax", lower_softmax<true>, RankRule::kOfFirstInput},
+      {"Softmax", lower_softmax<false>, RankRule::kOfFirstInput},
+  };
+  return kRules;
+}
 
 }  // namespace hone::core

@@ -115,15 +115,16 @@ void lower_reduce_mean(Context& context) {
   context.set_output(context.flag("keepdims", true) ? y : context.reshape(y, remaining));
 }
 
-constexpr OperatorRule kRules[] = {
-    {"AveragePool", lower_average_pool, RankRule::kOfFirstInput},
-    {"GlobalAveragePool", lower_global_average_pool, RankRule::kOfFirstInput},
-    {"MaxPool", lower_max_pool, RankRule::kOfFirstInput},
-    {"ReduceMean", lower_reduce_mean, RankRule::kUnknown},
-};
-
 }  // namespace
 
-std::span<const OperatorRule> pooling_rules() { return kRules; }
+std::span<const OperatorRule> pooling_rules() {
+  static constexpr OperatorRule kRules[] = {
+      {"AveragePool", lower_average_pool, RankRule::kOfFirstInput},
+      {"GlobalAveragePool", lower_global_average_pool, RankRule::kOfFirstInput},
+      {"MaxPool", lower_max_pool, RankRule::kOfFirstInput},
+      {"ReduceMean", lower_reduce_mean, RankRule::kUnknown},
+  };
+  return kRules;
+}
 
 }  // namespace hone::core

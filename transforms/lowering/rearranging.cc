@@ -147,17 +147,18 @@ void lower_concat(Context& context) {
   context.set_output(context.apply(Concat{axis}, parts));
 }
 
-constexpr OperatorRule kRules[] = {
-    {"Concat", lower_concat, RankRule::kOfFirstInput},
-    {"Constant", lower_constant, RankRule::kUnknown},
-    {"Flatten", lower_flatten, RankRule::kTwo},
-    {"Identity", lower_identity, RankRule::kOfFirstInput},
-    {"Reshape", lower_reshape, RankRule::kLengthOfSecondInput},
-    {"Transpose", lower_transpose, RankRule::kOfFirstInput},
-};
-
 }  // namespace
 
-std::span<const OperatorRule> rearranging_rules() { return kRules; }
+std::span<const OperatorRule> rearranging_rules() {
+  static constexpr OperatorRule kRules[] = {
+      {"Concat", lower_concat, RankRule::kOfFirstInput},
+      {"Constant", lower_constant, RankRule::kUnknown},
+      {"Flatten", lower_flatten, RankRule::kTwo},
+      {"Identity", lower_identity, RankRule::kOfFirstInput},
+      {"Reshape", lower_reshape, RankRule::kLengthOfSecondInput},
+      {"Transpose", lower_transpose, RankRule::kOfFirstInput},
+  };
+  return kRules;
+}
 
 }  // namespace hone::core
