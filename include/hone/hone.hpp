@@ -510,7 +510,8 @@ class Session {
   }
 
   // For calls to hone.h.
-  [[nodiscard]] hone_session* handle() const { return handle_.get(); }
+  [[nodiscard]] hone_session* handle() { return handle_.get(); }
+  [[nodiscard]] const hone_session* handle() const { return handle_.get(); }
 
  private:
   explicit Session(hone_session* handle) : handle_(handle) {}
