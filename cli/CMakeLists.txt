@@ -27,7 +27,7 @@ hone_library(hone_cli_parts
     output/training_log.cc
 )
 # CLI11's templates are slow to optimize, and run once.
-set_source_files_properties(arguments.cc PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(arguments.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 
 hone_program(hone_cli
   USES hone_cli_parts

@@ -2,7 +2,8 @@
 # and those that only its sources include (PRIVATELY_USES).
 #
 # The sanitize, arm64 and lint presets compile a target's sources as one file, which makes them
-# several times faster. So two files of one target may not define the same name, even a private one.
+# two to four times faster. So two files of one target may not define the same name at namespace
+# scope, even a private one.
 
 function(hone_configure_target name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;PRIVATELY_USES")
@@ -18,7 +19,9 @@ function(hone_configure_target name)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATELY_USES})
   target_compile_options(${name} PRIVATE
-    -Wall -Wextra -Wpedantic -Wshadow -Wimplicit-fallthrough -Wfloat-conversion
+    -Wall -Wextra -Wpedantic
+    $<$<NOT:$<BOOL:${CMAKE_UNITY_BUILD}>>:-Wshadow> # there, files see each other's private names
+    -Wimplicit-fallthrough -Wfloat-conversion
     -Wno-missing-field-initializers # designated initializers leave fields out on purpose
     $<$<COMPILE_LANGUAGE:CXX>:-Wnon-virtual-dtor -Wold-style-cast -Woverloaded-virtual>
     # GCC 12 sees overlaps that can't happen inside std::string, and notes old changes of Arm's ABI.
