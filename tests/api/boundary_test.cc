@@ -98,7 +98,7 @@ TEST(Boundary, TouchesNoByteBeyondAStructsStatedSize) {
 }
 
 TEST(Boundary, RefusesNullPointersAndNumbersOutOfRange) {
-  const Session opened = open_classifier();
+  Session opened = open_classifier();
   hone_session* session = opened.handle();
   hone_port port = {.struct_size = sizeof(port)};
   EXPECT_TRUE(is_invalid("`session`", hone_release_memory(nullptr)));
