@@ -3,34 +3,12 @@
 #include <algorithm>
 #include <functional>
 #include <queue>
-#include <set>
 #include <string_view>
 #include <unordered_map>
 
+#include "graph/subgraphs.h"
+
 namespace hone::core {
-namespace {
-
-// The operator's inputs, and what its subgraphs take from outside themselves.
-std::set<std::string_view> names_read_by(const Operator& op) {
-  std::set<std::string_view> names(op.inputs.begin(), op.inputs.end());
-  for (const auto& [key, attribute] : op.attributes) {
-    const auto* held = std::get_if<std::shared_ptr<const Model>>(&attribute);
-    if (held == nullptr) continue;
-    const Model& subgraph = **held;
-    std::set<std::string_view> outer;
-    for (const Operator& inner : subgraph.operators) outer.merge(names_read_by(inner));
-    for (const Port& output : subgraph.outputs) outer.insert(output.name);
-    for (const Port& input : subgraph.inputs) outer.erase(input.name);
-    for (const auto& [name, constant] : subgraph.constants) outer.erase(name);
-    for (const Operator& inner : subgraph.operators) {
-      for (const std::string& output : inner.outputs) outer.erase(output);
-    }
-    names.merge(outer);
-  }
-  return names;
-}
-
-}  // namespace
 
 void sort_operators(Model& model) {
   std::vector<Operator>& operators = model.operators;

@@ -6,5 +6,6 @@ hone_library(hone_graph
     primitives.cc
     shape.cc
     shape_rules.cc
+    subgraphs.cc
     tensor.cc
 )

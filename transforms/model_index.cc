@@ -1,5 +1,7 @@
 #include "transforms/model_index.h"
 
+#include "graph/subgraphs.h"
+
 namespace hone::core {
 
 ModelIndex::ModelIndex(const Model& model) {
@@ -7,8 +9,8 @@ ModelIndex::ModelIndex(const Model& model) {
   for (const Port& input : model.inputs) entries_[input.name].varies = true;
   for (const Operator& op : model.operators) {
     bool any_varies = false;
-    for (const std::string& input : op.inputs) {
-      Entry& read = entries_[input];
+    for (const std::string_view name : names_read_by(op)) {
+      Entry& read = entries_[std::string(name)];
       ++read.reads;
       any_varies |= read.varies;
     }

@@ -16,7 +16,7 @@ class ModelIndex {
 
   // Null for an input, a constant or state.
   [[nodiscard]] const Operator* producer(const std::string& value) const;
-  // Being an output of the model counts as a read.
+  // The operators that read it, in a subgraph too. Being an output of the model counts as one.
   [[nodiscard]] int reads(const std::string& value) const;
   // Whether the value depends on the model's inputs.
   [[nodiscard]] bool varies(const std::string& value) const;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "graph/subgraphs.h"
+
 namespace hone::core {
 
 void remove_dead_operators(Model& model) {
@@ -15,7 +17,8 @@ void remove_dead_operators(Model& model) {
     return std::any_of(op.outputs.begin(), op.outputs.end(), is_needed);
   };
   for (auto op = model.operators.rbegin(); op != model.operators.rend(); ++op) {
-    if (is_live(*op)) needed.insert(op->inputs.begin(), op->inputs.end());
+    if (!is_live(*op)) continue;
+    for (const std::string_view name : names_read_by(*op)) needed.emplace(name);
   }
   std::erase_if(model.operators, [&](const Operator& op) { return !is_live(op); });
   std::erase_if(model.constants, [&](const auto& constant) { return !is_needed(constant.first); });
