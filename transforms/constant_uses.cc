@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "graph/subgraphs.h"
 #include "transforms/model_index.h"
 
 namespace hone::core {
@@ -71,6 +72,18 @@ bool rearranges(const Operator& op) {
                         "Squeeze", "Tile", "Transpose", "Unsqueeze"});
 }
 
+// PyTorch exports a squeeze of an axis of unknown extent as such an If.
+bool chooses_a_rearrangement(const Operator& op) {
+  const std::vector<const Model*> branches = subgraphs_of(op);
+  return is_operator(&op, "If") &&
+         std::all_of(branches.begin(), branches.end(), [](const Model* branch) {
+           return std::all_of(branch->operators.begin(), branch->operators.end(),
+                              [](const Operator& inner) {
+                                return rearranges(inner) || is_operator(&inner, "Constant");
+                              });
+         });
+}
+
 bool is_arithmetic(const Operator& op) {
   return is_one_of(op, {"Add", "Sub", "Mul", "Div"}) && op.inputs.size() == 2;
 }
@@ -103,6 +116,7 @@ class Judge {
     for (const auto& [name, tensor] : model.constants) {
       if (is_floating(tensor.type())) sources_[name] = &tensor;
     }
+    for (const Port& input : model.inputs) signals_.insert(input.name);
     for (const Operator& op : model.operators) note_sources_and_signals(op);
     for (auto op = model.operators.rbegin(); op != model.operators.rend(); ++op) note_readers(*op);
     for (const Operator& op : model.operators) note_layers(op);
@@ -132,8 +146,9 @@ class Judge {
   using Names = std::unordered_set<std::string>;
 
   static bool reads_any(const Operator& op, const Names& names) {
-    return std::any_of(op.inputs.begin(), op.inputs.end(),
-                       [&](const std::string& input) { return names.contains(input); });
+    const std::set<std::string_view> read = names_read_by(op);
+    return std::any_of(read.begin(), read.end(),
+                       [&](std::string_view name) { return names.contains(std::string(name)); });
   }
   static bool writes_any(const Operator& op, const Names& names) {
     return std::any_of(op.outputs.begin(), op.outputs.end(), [&](const std::string& output) {
@@ -146,9 +161,7 @@ class Judge {
     const auto found = slot < op.inputs.size() ? sources_.find(op.inputs[slot]) : sources_.end();
     return found == sources_.end() ? nullptr : found->second;
   }
-  [[nodiscard]] bool varies(const Operator& op) const {
-    return !op.outputs.empty() && index_.varies(op.outputs[0]);
-  }
+  [[nodiscard]] bool carries_signal(const Operator& op) const { return writes_any(op, signals_); }
 
   [[nodiscard]] bool is_unbiased_conv(const Operator& op) const {
     if (!is_operator(&op, "Conv")) return false;
@@ -159,7 +172,7 @@ class Judge {
   }
   [[nodiscard]] bool is_linear(const Operator& op) const {
     const bool scales = is_one_of(op, {"Mul", "Div"}) && source(op, 1) != nullptr;
-    return rearranges(op) || scales || is_unbiased_conv(op) ||
+    return rearranges(op) || chooses_a_rearrangement(op) || scales || is_unbiased_conv(op) ||
            is_one_of(op, {"Concat", "Neg", "Pad", "Split"});
   }
   static bool squares(const Operator& op) {
@@ -173,26 +186,32 @@ class Judge {
     const auto has_operand = [&](const LayerOperand& operand) {
       return is_operator(&op, operand.type) && source(op, operand.slot) != nullptr;
     };
-    return varies(op) &&
+    return carries_signal(op) &&
            std::any_of(std::begin(kLayerOperands), std::end(kLayerOperands), has_operand) &&
            !is_filter_bank(op);
   }
 
   void note_sources_and_signals(const Operator& op) {
     if (op.outputs.empty()) return;
-    if (!varies(op)) {
+    // Learned queries, repeated for each sample, are a signal from their first layer on.
+    const bool projects_queries = is_one_of(op, {"Gemm", "MatMul"}) && source(op, 0) != nullptr &&
+                                  source(op, 1) != nullptr && index_.varies(op.outputs[0]);
+    if (!(reads_any(op, signals_) || projects_queries) || is_one_of(op, {"Shape", "Size"})) {
       if (rearranges(op) && source(op, 0) != nullptr) sources_[op.outputs[0]] = source(op, 0);
-    } else if (is_operator(&op, "Shape")) {
-      return;  // a length carries no signal
-    } else if (!is_linear(op) ||
-               (rearranges(op) ? nonlinear_.contains(op.inputs[0]) : reads_any(op, nonlinear_))) {
+      return;
+    }
+    for (const std::string& output : op.outputs) {
+      if (!output.empty()) signals_.insert(output);
+    }
+    if (!is_linear(op) ||
+        (rearranges(op) ? nonlinear_.contains(op.inputs[0]) : reads_any(op, nonlinear_))) {
       nonlinear_.insert(op.outputs.begin(), op.outputs.end());
     }
   }
 
   void note_readers(const Operator& op) {
     const auto mark_inputs = [&](Names& names) {
-      names.insert(op.inputs.begin(), op.inputs.end());
+      for (const std::string_view name : names_read_by(op)) names.emplace(name);
     };
     const bool sums = is_one_of(op, {"Add", "ReduceSum"}) || rearranges(op);
     if (is_operator(&op, "Sqrt") || (sums && writes_any(op, before_root_)))
@@ -212,7 +231,7 @@ class Judge {
       }
     }
     const bool normalises =
-        is_operator(&op, "Div") && is_arithmetic(op) && index_.varies(op.inputs[1]);
+        is_operator(&op, "Div") && is_arithmetic(op) && signals_.contains(op.inputs[1]);
     const bool with_constant = source(op, 0) != nullptr || source(op, 1) != nullptr;
     const bool continues = rearranges(op) || (is_arithmetic(op) && with_constant);
     if (is_layer(op) || normalises || (continues && reads_any(op, within_layer_))) {
@@ -221,7 +240,7 @@ class Judge {
   }
 
   [[nodiscard]] Purpose judge(const Operator& op, size_t slot) const {
-    if (!varies(op)) {
+    if (!carries_signal(op)) {
       const auto served = op.outputs.empty() ? served_.end() : served_.find(op.outputs[0]);
       return slot == 0 && served != served_.end() ? served->second : kNoWeight;
     }
@@ -233,9 +252,7 @@ class Judge {
     if (is_arithmetic(op)) return judge_arithmetic(op, *source(op, slot), op.inputs[1 - slot]);
     if (source(op, slot)->size() <= 1) return {kFixed, "scalar"};
     const bool between_layers = reads_any(op, after_layer_) && writes_any(op, before_layer_);
-    if (between_layers && slot == 0 && is_operator(&op, "Expand")) return kClassToken;
-    if (between_layers && is_operator(&op, "Concat")) return kClassToken;
-    return kNoWeight;
+    return between_layers && is_operator(&op, "Concat") ? kClassToken : kNoWeight;
   }
 
   [[nodiscard]] Purpose judge_arithmetic(const Operator& op, const Tensor& constant,
@@ -246,7 +263,9 @@ class Judge {
       return is_bias ? kBias : Purpose{kFixed, "scalar"};
     }
     if (is_mask(constant, op.type == "Mul")) return {kFixed, "mask"};
-    if (!after_layer_.contains(data)) return {kFixed, "input normalisation"};
+    if (!after_layer_.contains(data) && !within_layer_.contains(data)) {
+      return {kFixed, "input normalisation"};
+    }
     if (!adds && op.type != "Mul") return {kFixed, "fixed normalisation"};
 
     const Shape& shape = constant.shape();
@@ -275,8 +294,9 @@ class Judge {
   const ModelIndex index_;
   std::unordered_map<std::string, const Tensor*> sources_;
   std::unordered_map<std::string, Purpose> served_;  // by rearranged constants
-  Names nonlinear_;                                  // in the model's inputs
-  Names before_root_;                                // summed into a square root
+  Names signals_;           // depend on the inputs' elements, and not only on their shapes
+  Names nonlinear_;         // in the model's inputs
+  Names before_root_;       // summed into a square root
   Names before_magnitude_;  // reaches a root of summed squares through linear operators
   Names before_layer_;
   Names after_layer_;
