@@ -29,30 +29,43 @@ Parameter describe(const std::string& name, const Tensor& tensor, const Purpose&
   return parameter;
 }
 
-bool may_share(Purpose::Kind first, Purpose::Kind further) {
-  return first == further &&
-         (first == Purpose::Kind::kFixed || first == Purpose::Kind::kSharableWeight);
+bool is_sharable(Purpose::Kind kind) {
+  return kind == Purpose::Kind::kFixed || kind == Purpose::Kind::kSharableWeight;
 }
 
-// Lists the float constants, after giving each use that may not share one a copy of its own.
+// Lists the float constants, after giving each use that may not share one a copy of its own. The
+// name stays with the first use as state, so that a checkpoint has it under the file's name.
 std::vector<Parameter> separate_parameters(Model& model) {
+  const std::vector<ConstantUse> uses = constant_uses(model);
+  std::unordered_map<std::string, const ConstantUse*> owners;
+  for (const ConstantUse& use : uses) {
+    const ConstantUse*& owner = owners[model.operators[use.reader].inputs[use.slot]];
+    if (owner == nullptr || (owner->purpose.kind == Purpose::Kind::kFixed &&
+                             use.purpose.kind != Purpose::Kind::kFixed)) {
+      owner = &use;
+    }
+  }
+
   ModelIndex index(model);
   std::vector<Parameter> parameters;
-  std::unordered_map<std::string, Purpose::Kind> first_uses;
-  for (const ConstantUse& use : constant_uses(model)) {
+  std::map<std::pair<std::string, Purpose::Kind>, std::string> latest_names;
+  for (const ConstantUse& use : uses) {
     Operator& reader = model.operators[use.reader];
-    std::string& name = reader.inputs[use.slot];
-    const Tensor tensor = model.constants.at(name);
-    if (const auto [first, is_new] = first_uses.emplace(name, use.purpose.kind); !is_new) {
-      if (may_share(first->second, use.purpose.kind)) continue;
-      name = index.claim_name(name + '@' + (reader.name.empty() ? reader.outputs[0] : reader.name));
-      model.constants[name] = tensor;
+    std::string& input = reader.inputs[use.slot];
+    std::string& name = latest_names[{input, use.purpose.kind}];
+    if (name.empty() || !is_sharable(use.purpose.kind)) {
+      const std::string& consumer = reader.name.empty() ? reader.outputs[0] : reader.name;
+      name = owners.at(input) == &use ? input : index.claim_name(text(input, '@', consumer));
+      const Tensor& tensor = model.constants.emplace(name, model.constants.at(input)).first->second;
+      parameters.push_back(describe(name, tensor, use.purpose));
     }
-    parameters.push_back(describe(name, tensor, use.purpose));
+    input = name;
   }
+  // Those that only an output or a subgraph reads. The index knows no reads of the copies.
   for (const auto& [name, tensor] : model.constants) {
-    if (is_floating(tensor.type()) && !first_uses.contains(name)) {
-      parameters.push_back(describe(name, tensor, {Purpose::Kind::kFixed, "output of the model"}));
+    if (is_floating(tensor.type()) && index.reads(name) > 0 && !owners.contains(name)) {
+      parameters.push_back(
+          describe(name, tensor, {Purpose::Kind::kFixed, "not a layer's operand"}));
     }
   }
   return parameters;
