@@ -69,7 +69,8 @@ int class_axis(const OutputTail& tail, const Shape& output, const std::optional<
   }
   if (fitting.size() > 1) {
     fail(ErrorKind::kUnsupported, "more than one axis of the output ", to_string(output),
-         " could hold the classes. End the model in a Softmax over the right one");
+         " could hold the classes. End the model in a Softmax over the right one, or name another "
+         "loss");
   }
   return fitting.empty() ? tail.class_axis.value_or(last) : fitting.front();
 }
