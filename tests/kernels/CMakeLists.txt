@@ -1,4 +1,5 @@
 hone_test(kernels_test
   USES hone_kernels
   SOURCES
+    thread_pool_test.cc
 )
