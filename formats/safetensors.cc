@@ -48,16 +48,15 @@ DataType type_of_dtype(std::string_view dtype) {
 
 std::string encode_header(const Safetensors& contents) {
   SafetensorsHeader header;
-  header[kMetadataKey].insert(contents.metadata.begin(), contents.metadata.end());
+  header[kMetadataKey].texts = contents.metadata;
   int64_t offset = 0;
   for (const auto& [name, tensor] : contents.tensors) {
     if (name == kMetadataKey) {
       fail(ErrorKind::kInvalidArgument, "safetensors reserves the name \"", name, "\"");
     }
     const int64_t end = offset + std::ssize(tensor.bytes());
-    header[name] = {{"dtype", std::string(dtype_of(tensor.type()))},
-                    {"shape", tensor.shape()},
-                    {"data_offsets", std::vector{offset, end}}};
+    header[name] = {.texts = {{"dtype", std::string(dtype_of(tensor.type()))}},
+                    .counts = {{"shape", tensor.shape()}, {"data_offsets", {offset, end}}}};
     offset = end;
   }
   std::string encoded = serialize_header(header);
@@ -66,16 +65,16 @@ std::string encode_header(const Safetensors& contents) {
 }
 
 template <typename T>
-T field_of(const HeaderEntry& entry, const std::string& key) {
-  const auto found = entry.find(key);
-  if (found == entry.end() || !std::holds_alternative<T>(found->second)) {
+T field_of(const std::map<std::string, T>& fields, const std::string& key) {
+  const auto found = fields.find(key);
+  if (found == fields.end()) {
     fail(ErrorKind::kBadFile, "the file's header is damaged: it has no valid \"", key, '"');
   }
-  return std::get<T>(found->second);
+  return found->second;
 }
 
 Tensor read_stored_tensor(const HeaderEntry& entry, std::string_view data) {
-  const auto range = field_of<std::vector<int64_t>>(entry, "data_offsets");
+  const std::vector<int64_t> range = field_of(entry.counts, "data_offsets");
   if (range.size() != 2 || range[0] > range[1]) {
     fail(ErrorKind::kBadFile, "its data_offsets are not a range");
   }
@@ -83,7 +82,7 @@ Tensor read_stored_tensor(const HeaderEntry& entry, std::string_view data) {
     fail(ErrorKind::kBadFile, "the file is cut short by at least ", range[1] - std::ssize(data),
          " bytes");
   }
-  return {type_of_dtype(field_of<std::string>(entry, "dtype")), field_of<Shape>(entry, "shape"),
+  return {type_of_dtype(field_of(entry.texts, "dtype")), field_of(entry.counts, "shape"),
           to_bytes(data.substr(range[0], range[1] - range[0]))};
 }
 
@@ -92,9 +91,7 @@ Safetensors read_contents(std::string_view encoded_header, std::string_view data
   size_t claimed = 0;
   for (const auto& entry : parse_header(encoded_header)) {
     if (entry.first == kMetadataKey) {
-      for (const auto& [key, field] : entry.second) {
-        contents.metadata[key] = field_of<std::string>(entry.second, key);
-      }
+      contents.metadata = entry.second.texts;
       continue;
     }
     Tensor& tensor = contents.tensors[entry.first];

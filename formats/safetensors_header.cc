@@ -18,22 +18,26 @@ std::string to_json(const std::string& string) try {
   fail(ErrorKind::kInvalidArgument, "names in safetensors must be UTF-8: ", error.what());
 }
 
-std::string to_json(const HeaderField& field) {
-  if (const auto* string = std::get_if<std::string>(&field)) return to_json(*string);
-  std::string counts;
-  for (const int64_t count : std::get<std::vector<int64_t>>(field)) {
-    counts += (counts.empty() ? "" : ",") + std::to_string(count);
-  }
-  return '[' + counts + ']';
+std::string to_json(const std::vector<int64_t>& counts) {
+  std::string list;
+  for (const int64_t count : counts) list += (list.empty() ? "" : ",") + std::to_string(count);
+  return '[' + list + ']';
 }
 
-template <typename Member>
-std::string to_json(const std::map<std::string, Member>& object) {
-  std::string members;
-  for (const auto& [key, member] : object) {
-    members += (members.empty() ? "" : ",") + to_json(key) + ':' + to_json(member);
+// The members' values are JSON already.
+std::string object_of(const std::map<std::string, std::string>& members) {
+  std::string list;
+  for (const auto& [key, value] : members) {
+    list += text(list.empty() ? "" : ",", to_json(key), ':', value);
   }
-  return '{' + members + '}';
+  return '{' + list + '}';
+}
+
+std::string to_json(const HeaderEntry& entry) {
+  std::map<std::string, std::string> members;
+  for (const auto& [key, string] : entry.texts) members[key] = to_json(string);
+  for (const auto& [key, counts] : entry.counts) members[key] = to_json(counts);
+  return object_of(members);
 }
 
 class HeaderReader final : public nlohmann::json_sax<Json> {
@@ -43,7 +47,7 @@ class HeaderReader final : public nlohmann::json_sax<Json> {
   bool start_object(size_t /*size*/) override { return descend(depth_ < kInEntry); }
   bool end_object() override { return ascend(); }
   bool start_array(size_t /*size*/) override {
-    if (depth_ == kInEntry) *field_ = std::vector<int64_t>();
+    if (depth_ == kInEntry) entry_->counts[field_].clear();
     return descend(depth_ == kInEntry);
   }
   bool end_array() override { return ascend(); }
@@ -52,18 +56,18 @@ class HeaderReader final : public nlohmann::json_sax<Json> {
     if (depth_ == kInHeader) {
       entry_ = &header_[name];
     } else {
-      field_ = &(*entry_)[name];
+      field_ = name;
     }
     return true;
   }
   bool string(std::string& value) override {
     require(depth_ == kInEntry);
-    *field_ = value;
+    entry_->texts[field_] = value;
     return true;
   }
   bool number_unsigned(uint64_t value) override {
     require(depth_ == kInCounts && value <= std::numeric_limits<int64_t>::max());
-    std::get<std::vector<int64_t>>(*field_).push_back(static_cast<int64_t>(value));
+    entry_->counts[field_].push_back(static_cast<int64_t>(value));
     return true;
   }
   bool null() override { return require(depth_ == kInHeader); }
@@ -100,13 +104,17 @@ class HeaderReader final : public nlohmann::json_sax<Json> {
 
   SafetensorsHeader& header_;
   HeaderEntry* entry_ = nullptr;
-  HeaderField* field_ = nullptr;
+  std::string field_;
   int depth_ = 0;
 };
 
 }  // namespace
 
-std::string serialize_header(const SafetensorsHeader& header) { return to_json(header); }
+std::string serialize_header(const SafetensorsHeader& header) {
+  std::map<std::string, std::string> members;
+  for (const auto& [name, entry] : header) members[name] = to_json(entry);
+  return object_of(members);
+}
 
 SafetensorsHeader parse_header(std::string_view json) {
   SafetensorsHeader header;

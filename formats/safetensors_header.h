@@ -5,13 +5,15 @@
 #include <map>
 #include <string>
 #include <string_view>
-#include <variant>
 #include <vector>
 
 namespace hone::core {
 
-using HeaderField = std::variant<std::string, std::vector<int64_t>>;
-using HeaderEntry = std::map<std::string, HeaderField>;
+struct HeaderEntry {
+  std::map<std::string, std::string> texts;
+  std::map<std::string, std::vector<int64_t>> counts;
+};
+
 using SafetensorsHeader = std::map<std::string, HeaderEntry>;
 
 std::string serialize_header(const SafetensorsHeader& header);

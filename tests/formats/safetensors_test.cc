@@ -50,6 +50,7 @@ TEST(Safetensors, NamesWhatIsWrongWithAFile) {
       {"whole numbers", framed_tensor(byte_tensor("[1e300]", "[0,1]"), "x")},
       {"whole numbers", framed_tensor(byte_tensor("[1]", "[-1,0]"), "x")},
       {"takes 3 bytes", framed_tensor(byte_tensor("[3]", "[0,1]"), "x")},
+      {"no valid \"dtype\"", framed_tensor(R"({"data_offsets":[0,1],"shape":[1]})", "x")},
       {"header is damaged", framed("{", "")},
       {"header is damaged", framed_tensor(std::string(50000, '[') + std::string(50000, ']'), "")},
   };
