@@ -18,7 +18,6 @@ namespace hone::core {
 namespace {
 
 constexpr int64_t kHugePage = 2 << 20;
-constexpr int kPrivateMemory = MAP_PRIVATE | MAP_ANONYMOUS;
 
 int64_t page_bytes() { return sysconf(_SC_PAGESIZE); }
 
@@ -39,7 +38,8 @@ Buffer::Buffer(int64_t floats) : size_(floats) {
   }
   const int64_t bytes = round_up(bytes_of(floats), page_bytes());
   const int64_t slack = bytes >= kHugePage ? kHugePage : 0;
-  void* mapping = mmap(nullptr, bytes + slack, PROT_READ | PROT_WRITE, kPrivateMemory, -1, 0);
+  void* mapping =
+      mmap(nullptr, bytes + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED) {  // NOLINT(performance-no-int-to-ptr)
     fail(ErrorKind::kOutOfMemory, "the system refused ", divide_up(bytes, 1 << 20), " MiB");
   }
@@ -68,11 +68,7 @@ void Buffer::abandon(float* first, int64_t floats) const {
   const int64_t page = page_bytes();
   const int64_t begin = round_up(bytes_of(first - data_), page);
   const int64_t end = bytes_of(first + floats - data_) / page * page;
-  // Mapped over rather than unmapped, so that the addresses stay this buffer's to unmap.
-  if (begin < end) {
-    mmap(reinterpret_cast<std::byte*>(data_) + begin, end - begin, PROT_READ | PROT_WRITE,
-         kPrivateMemory | MAP_FIXED, -1, 0);
-  }
+  if (begin < end) madvise(reinterpret_cast<std::byte*>(data_) + begin, end - begin, MADV_DONTNEED);
 }
 
 void trim_heap() {

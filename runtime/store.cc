@@ -23,9 +23,11 @@ int64_t Store::Entry::floats() const {
   return round_up(buffer ? storage_size(shape, layout) : element_count(shape), kBlock);
 }
 
-Store::Store(NamedTensors tensors) {
+Store::Store(NamedTensors&& tensors) {
   for (auto& [name, tensor] : tensors) {
-    entries_[name] = {.shape = tensor.shape(), .pending = std::move(tensor)};
+    Entry& held = entries_[name];
+    held.shape = tensor.shape();
+    held.pending = std::move(tensor);
   }
 }
 
@@ -55,7 +57,7 @@ Tensor Store::read(const std::string& name) const {
   return {DataType::kFloat32, held.shape, std::move(bytes)};
 }
 
-void Store::write(NamedTensors tensors) {
+void Store::write(NamedTensors&& tensors) {
   std::map<std::string, Entry> added;
   for (const auto& [name, tensor] : tensors) {
     if (contains(name)) {

@@ -30,7 +30,7 @@ class Store {
 
   Store() = default;
   // Float32 tensors, as the model file has them.
-  explicit Store(NamedTensors tensors);
+  explicit Store(NamedTensors&& tensors);
 
   [[nodiscard]] std::vector<std::string> names() const;
   [[nodiscard]] const Shape& shape(const std::string& name) const { return entry(name).shape; }
@@ -39,7 +39,7 @@ class Store {
   // Row-major.
   [[nodiscard]] Tensor read(const std::string& name) const;
   // Replaces or adds all of the tensors, or none. Programs see them after flush().
-  void write(NamedTensors tensors);
+  void write(NamedTensors&& tensors);
   // Costs one test unless something was written.
   void flush();
 

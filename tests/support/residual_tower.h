@@ -18,10 +18,10 @@ inline Model residual_tower() {
   const auto relu = [&](const std::string& x) { return model.add("Relu", {x}); };
 
   std::string x = relu(unit("stem", model.input("input", {1, 3, 8, 8}), {8, 3, 3, 3}));
-  for (const std::string block : {"a", "b", "c"}) {
-    std::string wide = relu(unit(block + ".expand", x, {32, 8, 1, 1}));
-    wide = relu(unit(block + ".depthwise", wide, {32, 1, 3, 3}, 32));
-    x = model.add("Add", {x, unit(block + ".project", wide, {8, 32, 1, 1})});
+  for (const char* block : {"a", "b", "c"}) {
+    std::string wide = relu(unit(text(block, ".expand"), x, {32, 8, 1, 1}));
+    wide = relu(unit(text(block, ".depthwise"), wide, {32, 1, 3, 3}, 32));
+    x = model.add("Add", {x, unit(text(block, ".project"), wide, {8, 32, 1, 1})});
   }
   x = model.add("Flatten", {model.add("GlobalAveragePool", {x})});
   return model.finish({model.dense("fc", x, 8, 5)});
