@@ -20,7 +20,8 @@ using Buffer = std::shared_ptr<float>;
 
 Buffer guarded_buffer(int64_t floats) {
   const int64_t page = sysconf(_SC_PAGESIZE);
-  const int64_t bytes = round_up(floats * int64_t{sizeof(float)}, page);
+  // At least a page, as qemu refuses to protect an empty range.
+  const int64_t bytes = std::max(page, round_up(floats * int64_t{sizeof(float)}, page));
   void* mapping = mmap(nullptr, bytes + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED) throw std::bad_alloc();
   float* begin = static_cast<float*>(mapping) + page / sizeof(float);
