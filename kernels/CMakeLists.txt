@@ -10,7 +10,33 @@ hone_library(hone_kernels
     reference/pooling.cc
     reference/reductions.cc
     reference/update.cc
+    simd/batch_norm.cc
+    simd/gemm.cc
+    simd/planes.cc
+    simd/softmax.cc
+    simd/staging.cc
+    simd/stencil.cc
+    simd/unfold.cc
+    simd/update.cc
+    simd/winograd_transforms.cc
     thread_pool.cc
+    tiled/banded_filter.cc
+    tiled/convolution.cc
+    tiled/direct.cc
+    tiled/direct_filter_gradient.cc
+    tiled/grid.cc
+    tiled/loop_nest.cc
+    tiled/machine.cc
+    tiled/matmul.cc
+    tiled/partial_sums.cc
+    tiled/passes.cc
+    tiled/patch.cc
+    tiled/stem.cc
+    tiled/stencils.cc
+    tiled/walk.cc
+    tiled/winograd.cc
+    tiled/winograd_filter_gradient.cc
+    tiled/winograd_tiles.cc
 )
 
 # Highway compiles each file of simd/ for the compiler's baseline and every better instruction set.

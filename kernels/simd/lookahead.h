@@ -1,0 +1,75 @@
+// Fetches the next tile's memory while the present tile is being computed.
+//
+// A tile is staged, multiplied and stored in turn, so left alone a core would wait for memory and
+// then leave it idle. A kernel lists here what it needs next, and each inner loop prefetches one
+// cache line of that in each iteration.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#include "kernels/simd/matrix.h"
+
+namespace hone::kernels {
+
+class Lookahead {
+ public:
+  // Walks over cache lines. It may run past a buffer's end, where a prefetch is harmless.
+  struct Cursor {
+    uintptr_t address;
+    uintptr_t step;
+
+    void fetch() {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): never dereferenced
+      __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // into L2
+      address += step;
+    }
+  };
+
+  // Forgets what has not been fetched yet.
+  void clear() { current_ = count_ = 0; }
+
+  // Lists the first rows of the first blocks of a matrix, unless it is null or listed already.
+  void add(ConstMatrix matrix, int64_t blocks, int64_t rows) {
+    const auto start = reinterpret_cast<uintptr_t>(matrix.data);
+    if (start == 0 || blocks <= 0 || rows <= 0 || count_ == entries_.size()) return;
+    for (size_t i = 0; i < count_; ++i) {
+      if (entries_[i].start == start) return;
+    }
+    if (matrix.block_stride == rows * kBlock) rows *= std::exchange(blocks, 1);
+    entries_[count_++] = {start, rows, blocks, matrix.block_stride, 0};
+  }
+
+  // The cursor for a loop of `lines` iterations.
+  Cursor take(int64_t lines) {
+    if (current_ == count_) return {reinterpret_cast<uintptr_t>(this), 0};
+    Entry& entry = entries_[current_];
+    const Cursor cursor{entry.start + static_cast<uintptr_t>(entry.taken) * kLine, kLine};
+    entry.taken += lines;
+    if (entry.taken >= entry.lines) {
+      entry.taken = 0;
+      entry.start += static_cast<uintptr_t>(entry.run_stride) * sizeof(float);
+      if (--entry.runs == 0) ++current_;
+    }
+    return cursor;
+  }
+
+ private:
+  static constexpr uintptr_t kLine = kBlock * sizeof(float);
+
+  struct Entry {
+    uintptr_t start;
+    int64_t lines;
+    int64_t runs;
+    int64_t run_stride;
+    int64_t taken;
+  };
+
+  std::array<Entry, 8> entries_{};
+  size_t current_ = 0;
+  size_t count_ = 0;
+};
+
+}  // namespace hone::kernels

@@ -1,0 +1,106 @@
+#include "kernels/tiled/winograd_tiles.h"
+
+#include <algorithm>
+
+namespace hone::kernels {
+namespace {
+
+constexpr int64_t kHalo = kWinogradSide - kWinogradTile;
+
+// A strip holds up to so many tiles, or fewer of several blocks, and takes 24 KiB.
+constexpr int64_t kStripTiles = 14;
+constexpr int64_t kStripRows = kWinogradSide * (kStripTiles * kWinogradTile + kHalo) + kBlock;
+
+}  // namespace
+
+// Some neighbouring tiles of one line, in some blocks, and their place in scratch memory.
+struct WinogradTiles::Strip {
+  Cutout cutout;
+  Tile tile;
+  int64_t tiles;
+  int64_t row;   // in the points
+  Range blocks;  // in the points
+
+  [[nodiscard]] Squares<float> squares(int64_t block) const {
+    return {tile.matrix.at(block, 0), kBlock, tile.line_step * kBlock, kWinogradTile * kBlock};
+  }
+};
+
+WinogradTiles::WinogradTiles(const ConvShape& shape, Direction direction, ScratchPlan& own)
+    : walk_(shape, direction),
+      batch_(shape.batch),
+      tiles_{divide_up(walk_.output.line, kWinogradTile),
+             divide_up(walk_.output.column, kWinogradTile)},
+      staged_(own.add(1, kStripRows)) {}
+
+template <typename Body>
+void WinogradTiles::for_each_strip(Range tiles, Range blocks, bool is_input, float* scratch,
+                                   const Body& body) const {
+  for_each_rectangle(tiles, tiles_, 1, [&](const Patch& line, int64_t row) {
+    const int64_t step = even_size(line.count.column, kStripTiles);
+    for (int64_t done = 0; done < line.count.column; done += step) {
+      const int64_t count = std::min(step, line.count.column - done);
+      const Patch written = {
+          line.sample,
+          {line.first.line * kWinogradTile, (line.first.column + done) * kWinogradTile},
+          {kWinogradTile, count * kWinogradTile}};
+      const Patch patch = is_input ? walk_.all_read(written) : written;
+      const Tile tile = {{staged_.in(scratch).data, patch.count.area() * kBlock},
+                         patch.count.column};
+      const int64_t block_step = kStripRows / patch.count.area();
+      for (int64_t block = blocks.first; block < blocks.end(); block += block_step) {
+        const Range some = blocks.from(block, block_step);
+        body(Strip{Cutout(patch, is_input ? walk_.input : walk_.output, some),
+                   tile,
+                   count,
+                   row + done,
+                   {block - blocks.first, some.count}});
+      }
+    }
+  });
+}
+
+void WinogradTiles::transform_image(WinogradTransform kind, const Source& source, Range tiles,
+                                    Range blocks, const Points& to, Hands& hands) const {
+  const bool is_input = kind == WinogradTransform::kInput;
+  for_each_strip(tiles, blocks, is_input, hands.scratch, [&](const Strip& strip) {
+    if (strip.blocks.first == 0) strip.cutout.pad(0, strip.tile);
+    strip.cutout.stage(source, strip.tile, hands.lookahead);
+    const Points points = to.from(strip.blocks.first, strip.row);
+    for (int64_t block = 0; block < strip.blocks.count; ++block) {
+      transform(kind, strip.squares(block), points.squares(block), strip.tiles, hands.lookahead);
+    }
+  });
+}
+
+void WinogradTiles::transform_input(const Source& source, Range tiles, Range blocks,
+                                    const Points& to, Hands& hands) const {
+  transform_image(WinogradTransform::kInput, source, tiles, blocks, to, hands);
+}
+
+void WinogradTiles::transform_output_gradient(const Source& source, Range tiles, Range blocks,
+                                              const Points& to, Hands& hands) const {
+  transform_image(WinogradTransform::kOutputGradient, source, tiles, blocks, to, hands);
+}
+
+void WinogradTiles::store_output(const Points& from, Range tiles, Range blocks, const Sink& sink,
+                                 int64_t slot, Hands& hands) const {
+  for_each_strip(tiles, blocks, false, hands.scratch, [&](const Strip& strip) {
+    const Points points = from.from(strip.blocks.first, strip.row);
+    for (int64_t block = 0; block < strip.blocks.count; ++block) {
+      transform(WinogradTransform::kOutput, points.squares(block), strip.squares(block),
+                strip.tiles, hands.lookahead);
+    }
+    strip.cutout.unstage(strip.tile, sink, slot, hands.lookahead);
+  });
+}
+
+Range WinogradTiles::input_rows(Range tiles) const {
+  return tiles.scaled(count(), batch_ * walk_.input.area());
+}
+
+Range WinogradTiles::output_rows(Range tiles) const {
+  return tiles.scaled(count(), batch_ * walk_.output.area());
+}
+
+}  // namespace hone::kernels
