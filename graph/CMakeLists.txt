@@ -1,6 +1,7 @@
 hone_library(hone_graph
   SOURCES
     graph.cc
+    launch.cc
     layout.cc
     model.cc
     primitives.cc

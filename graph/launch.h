@@ -1,22 +1,60 @@
+// One kernel call, and the work that rides on it.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "graph/graph.h"
 
 namespace hone::core {
 
-// The nodes that one kernel call computes. Values that they pass among themselves and that no other
-// launch reads never reach memory. A cheap node may be part of several launches.
-//
-// A launch of one view node calls no kernel: its output is its input's memory.
-struct Launch {
-  std::vector<Node> nodes;  // producers before their readers
-  int anchor = 0;           // the node that the others are fused around, and that names the launch
-  std::vector<ValueId> reads;   // from memory
-  std::vector<ValueId> writes;  // to memory
-
-  [[nodiscard]] const Node& anchor_node() const { return nodes[anchor]; }
+// An image times `scale` plus `shift`, by channel. Here and below, kNoValue leaves its part out.
+struct Scaled {
+  ValueId image = kNoValue;
+  ValueId scale = kNoValue;
+  ValueId shift = kNoValue;
 };
+
+// An input that is computed as it is read: activation(x + second) * sample_scale + sample_shift.
+struct Prologue {
+  Scaled x;
+  Scaled second = {};  // has no shift, and excludes an activation
+  std::optional<Unary> activation = {};
+  ValueId sample_scale = kNoValue;  // [N, C, 1, 1]
+  ValueId sample_shift = kNoValue;
+  // Then x is all there is. It is unblocked, and is read at any alignment and never past its end.
+  bool is_strided = false;
+};
+
+// What becomes of a result before it is stored: y = activation(result * scale + shift + addend),
+// or, where there is a gate, that sum times the activation's slope at the gate.
+struct Epilogue {
+  ValueId y = kNoValue;
+  ValueId scale = kNoValue;
+  ValueId shift = kNoValue;
+  Scaled addend = {};
+  std::optional<Unary> activation = {};
+  Scaled gate = {};
+  // A BatchStatistics, BatchGradientSums or Sum by channel, whose first input is y.
+  std::optional<Node> reduction = {};
+};
+
+// Values that its parts pass among themselves never reach memory. The launch of a view calls no
+// kernel: its output is its input's memory.
+struct Launch {
+  Node node;                   // that the rest is fused around, and that names the launch
+  std::vector<ValueId> reads;  // from memory
+  std::vector<ValueId> writes;
+
+  // In place of the node's first inputs. A Sum with two sums their product. A ConvDataGrad's second
+  // is the x of `filter_gradient`.
+  std::vector<Prologue> prologues = {};
+  std::optional<Epilogue> epilogue = {};  // in place of its first output
+  ValueId filter_gradient = kNoValue;     // that a ConvDataGrad computes on the way
+  bool is_pass = false;                   // the node is itself part of the prologue or epilogue
+};
+
+// With nothing fused.
+Launch launch_of(const Node& node);
 
 }  // namespace hone::core

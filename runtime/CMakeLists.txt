@@ -2,7 +2,12 @@ hone_library(hone_runtime
   USES hone_formats hone_graph hone_kernels hone_transforms
   SOURCES
     buffer.cc
+    cpu/commit_kernels.cc
     cpu/cpu_backend.cc
+    cpu/fused_operands.cc
+    cpu/row_kernels.cc
+    cpu/staged_kernels.cc
+    cpu/strided_kernels.cc
     itinerary.cc
     kernel_arguments.cc
     planner/choose_drops.cc

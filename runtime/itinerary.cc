@@ -13,7 +13,7 @@ constexpr double kFlopsPerByte = 6;
 
 CompiledLaunch compile(const Schedule& schedule, const Launch& launch, Backend& backend) {
   const Graph& graph = schedule.graph;
-  const Node& anchor = launch.anchor_node();
+  const Node& anchor = launch.node;
   CompiledLaunch compiled = {.kernel = backend.compile(graph, launch), .origin = anchor.origin};
   const bool commits = changes_state(anchor.primitive);
   if (!commits) {
@@ -30,14 +30,18 @@ CompiledLaunch compile(const Schedule& schedule, const Launch& launch, Backend& 
   return compiled;
 }
 
-// Only Relayout is sure to ask for no alignment, and to read nothing past the last element.
+// Only a Relayout and a strided prologue ask for no alignment, and read nothing past the end.
 std::vector<bool> find_values_that_need_own_memory(const Schedule& schedule) {
   std::vector<bool> needs(schedule.owners.size());
   for (const std::vector<int>* phase : {&schedule.run, &schedule.commit}) {
     for (const int index : *phase) {
       const Launch& launch = schedule.launches[index];
-      if (launch.nodes.size() == 1 && launch.anchor_node().as<Relayout>() != nullptr) continue;
-      for (const ValueId value : launch.reads) needs[schedule.owners[value]] = true;
+      if (launch.node.as<Relayout>() != nullptr) continue;
+      const bool is_strided = !launch.prologues.empty() && launch.prologues[0].is_strided;
+      for (const ValueId value : launch.reads) {
+        if (!is_strided || value != launch.prologues[0].x.image)
+          needs[schedule.owners[value]] = true;
+      }
     }
   }
   return needs;

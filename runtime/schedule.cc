@@ -10,20 +10,15 @@ namespace {
 
 using ValueSet = std::set<ValueId>;
 
-bool is_view(const Launch& launch) {
-  return launch.nodes.size() == 1 && launch.anchor_node().is_view();
-}
+bool is_view(const Launch& launch) { return launch.node.is_view(); }
 
-bool is_commit(const Launch& launch) {
-  return std::any_of(launch.nodes.begin(), launch.nodes.end(),
-                     [](const Node& node) { return changes_state(node.primitive); });
-}
+bool is_commit(const Launch& launch) { return changes_state(launch.node.primitive); }
 
 std::vector<ValueId> find_owners(const Schedule& schedule) {
   std::vector<ValueId> owners(schedule.graph.values.size());
   std::iota(owners.begin(), owners.end(), 0);
   for (const Launch& launch : schedule.launches) {
-    const Node& node = launch.anchor_node();
+    const Node& node = launch.node;
     if (is_view(launch)) owners[node.outputs[0]] = owners[node.inputs[0]];
   }
   return owners;

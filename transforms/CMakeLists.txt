@@ -3,10 +3,14 @@ hone_library(hone_transforms
   SOURCES
     append_optimizer.cc
     attach_loss.cc
+    bypass_expands.cc
+    choose_layouts.cc
     constant_uses.cc
     differentiate.cc
     fold_batch_norm.cc
     fold_constants.cc
+    fuse.cc
+    fusion/matcher.cc
     gradients/copies.cc
     gradients/elementwise.cc
     gradients/products.cc
@@ -31,5 +35,6 @@ hone_library(hone_transforms
     promote_parameters.cc
     remove_dead_nodes.cc
     remove_dead_operators.cc
+    stage_batch_norm.cc
     use_batch_statistics.cc
 )

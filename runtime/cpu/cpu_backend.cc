@@ -1,11 +1,111 @@
 #include "runtime/cpu/cpu_backend.h"
 
-#include "runtime/reference/reference_backend.h"
+#include <algorithm>
+
+#include "kernels/simd/gemm.h"
+#include "kernels/simd/update.h"
+#include "runtime/buffer.h"
+#include "runtime/cpu/plain_kernels.h"
+#include "runtime/cpu/staged_kernels.h"
+#include "runtime/reference/bind_kernel.h"
+#include "runtime/stopwatch.h"
+#include "transforms/bypass_expands.h"
+#include "transforms/choose_layouts.h"
+#include "transforms/remove_dead_nodes.h"
+#include "transforms/stage_batch_norm.h"
 
 namespace hone::core {
+namespace {
 
-std::unique_ptr<Backend> make_cpu_backend(int /*threads*/) { return make_reference_backend(); }
+// Such a launch has nothing to write, or writes sums of nothing.
+bool lacks_elements(const Graph& graph, const Node& node) {
+  const auto is_empty = [&](ValueId value) {
+    return element_count(graph.values[value].shape) == 0;
+  };
+  return !node.outputs.empty() && (is_empty(node.outputs[0]) ||
+                                   std::all_of(node.inputs.begin(), node.inputs.end(), is_empty) ||
+                                   (is_empty(node.inputs[0]) &&
+                                    (node.as<Conv>() != nullptr || node.as<MatMul>() != nullptr)));
+}
 
-CpuDescription describe_cpu() { return {"CPU", std::string(describe_reference_backend()), 1}; }
+Kernel write_zeros(const Graph& graph, const Launch& launch) {
+  std::vector<std::pair<ValueId, int64_t>> sizes;
+  for (const ValueId value : launch.writes) {
+    sizes.emplace_back(value, storage_size(graph.values[value].shape, graph.values[value].layout));
+  }
+  return {.name = "zeros", .run = [sizes](const Memory& memory) {
+            for (const auto& [value, floats] : sizes) std::fill_n(memory[value], floats, 0.0F);
+          }};
+}
+
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(const kernels::Machine& machine) : device_(machine) {}
+
+  std::vector<Launch> schedule(Graph& graph,
+                               const std::function<bool(const Value&)>& is_settled) override {
+    stage_batch_norm(graph);
+    bypass_expands(graph);
+    remove_dead_nodes(graph);
+    choose_layouts(graph, is_settled);
+    return fuse(graph, cpu_fusion_table());
+  }
+
+  Kernel compile(const Graph& graph, const Launch& launch) override {
+    if (lacks_elements(graph, launch.node)) return write_zeros(graph, launch);
+    if (is_staged(launch)) return compile_staged(graph, launch, device_);
+    if (lacks_tuned_function(launch.node)) return bind_reference_kernel(graph, launch.node);
+    const Site site = {graph, launch, device_};
+    Kernel kernel = std::visit(
+        [&](const auto& primitive) {
+          if constexpr (requires { compile_plain(primitive, site); }) {
+            return compile_plain(primitive, site);
+          } else {
+            return bind_reference_kernel(graph, launch.node);
+          }
+        },
+        launch.node.primitive);
+    if (kernel.name.empty()) kernel.name = name_of(launch.node.primitive);
+    return kernel;
+  }
+
+  // Multiplications in registers, and reads of more memory than the caches hold.
+  Peak measure_peak() override {
+    constexpr int64_t kIterations = 1 << 19;
+    constexpr int64_t kRows = 1 << 20;
+    kernels::ThreadPool& pool = device_.pool;
+    const int64_t tasks = int64_t{4} * pool.threads();
+    std::vector<double> flops(tasks);
+    const double multiplying = best_seconds([&] {
+      pool.run(tasks, [&](int64_t task, int) { flops[task] = kernels::burn_flops(kIterations); });
+    });
+    Buffer memory(kRows * kBlock);
+    std::fill_n(memory.data(), memory.size(), 1.0F);
+    const int64_t rows = kRows / tasks;
+    const double reading = best_seconds([&] {
+      pool.run(tasks, [&](int64_t task, int) {
+        kernels::sum_of_squares(memory.data() + task * rows * kBlock, rows, kBlock);
+      });
+    });
+    return {.flops_per_second = flops.front() * static_cast<double>(tasks) / multiplying,
+            .bytes_per_second = static_cast<double>(bytes_of(tasks * rows * kBlock)) / reading};
+  }
+
+ private:
+  CpuDevice device_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_cpu_backend(int threads) {
+  kernels::Machine machine = kernels::probe_machine();
+  if (threads > 0) machine.threads = threads;
+  return std::make_unique<CpuBackend>(machine);
+}
+
+CpuDescription describe_cpu() {
+  const kernels::Machine machine = kernels::probe_machine();
+  return {machine.name, kernels::instruction_set(), machine.threads};
+}
 
 }  // namespace hone::core

@@ -1,12 +1,11 @@
 #include "runtime/reference/reference_backend.h"
 
 #include <algorithm>
-#include <chrono>
-#include <limits>
 #include <utility>
 
 #include "kernels/reference/matrix_product.h"
 #include "runtime/reference/bind_kernel.h"
+#include "runtime/stopwatch.h"
 
 namespace hone::core {
 namespace {
@@ -28,25 +27,6 @@ void copy_after_transposes(Graph& graph) {
   }
 }
 
-Launch launch_of(const Node& node) {
-  std::vector<ValueId> reads = node.inputs;
-  std::sort(reads.begin(), reads.end());
-  reads.erase(std::unique(reads.begin(), reads.end()), reads.end());
-  return {.nodes = {node}, .reads = std::move(reads), .writes = node.outputs};
-}
-
-double best_seconds(const std::function<void()>& work) {
-  constexpr int kRuns = 4;
-  using Clock = std::chrono::steady_clock;
-  double best = std::numeric_limits<double>::infinity();
-  for (int run = 0; run < kRuns; ++run) {
-    const Clock::time_point start = Clock::now();
-    work();
-    best = std::min(best, std::chrono::duration<double>(Clock::now() - start).count());
-  }
-  return best;
-}
-
 class ReferenceBackend final : public Backend {
  public:
   std::vector<Launch> schedule(Graph& graph,
@@ -59,7 +39,7 @@ class ReferenceBackend final : public Backend {
   }
 
   Kernel compile(const Graph& graph, const Launch& launch) override {
-    return bind_reference_kernel(graph, launch.anchor_node());
+    return bind_reference_kernel(graph, launch.node);
   }
 
   // The best that this backend's own means reach: a square product, and a copy beyond the caches.

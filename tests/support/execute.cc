@@ -128,8 +128,8 @@ Execution execute(Backend& backend, Graph graph, const std::vector<Tensor>& inpu
   Executor executor(graph, inputs, state);
   Execution result = {.state = std::move(state)};
   for (const Launch& launch : launches) {
-    if (launch.nodes.size() == 1 && launch.anchor_node().is_view()) {
-      executor.alias(launch.anchor_node());
+    if (launch.node.is_view()) {
+      executor.alias(launch.node);
     } else {
       const Kernel kernel = backend.compile(graph, launch);
       result.kernels.push_back(kernel.name);

@@ -1,0 +1,81 @@
+// Primitives that work on whole rows of unblocked matrices.
+
+#include <numeric>
+#include <vector>
+
+#include "kernels/simd/softmax.h"
+#include "kernels/tiled/matmul.h"
+#include "runtime/cpu/plain_kernels.h"
+
+namespace hone::core {
+namespace {
+
+// Slices of rows that take some exponentials for each element.
+kernels::Grid slice_rows(int64_t rows, int64_t columns, const Site& site) {
+  constexpr double kBlockCost = 40;
+  return {
+      {.rows = rows, .cell_cost = kBlockCost * static_cast<double>(divide_up(columns, kBlock) + 2)},
+      site.device.machine};
+}
+
+}  // namespace
+
+Kernel compile_plain(const MatMul& /*product*/, const Site& site) {
+  const auto stride = [](const Value& value, size_t axis) {
+    return value.shape[axis] == 1 ? 0 : value.layout.strides[axis];
+  };
+  const Value& a = site.in(0);
+  const Value& b = site.in(1);
+  const Value& y = site.out();
+  const size_t row = y.shape.size() - 2;
+  const size_t column = row + 1;
+  kernels::MatMulLoops loops = {
+      .rows = {y.shape[row], {stride(y, row), stride(a, row), 0}},
+      .columns = {y.shape[column], {stride(y, column), 0, stride(b, column)}},
+      .depth = {a.shape[column], {0, stride(a, column), stride(b, row)}}};
+  for (size_t axis = 0; axis < row; ++axis) {
+    loops.batch.push_back({y.shape[axis], {stride(y, axis), stride(a, axis), stride(b, axis)}});
+  }
+  const kernels::BatchedMatMul product(loops, site.device.machine);
+  return {.run =
+              [product, node = site.launch.node, &pool = site.device.pool](const Memory& memory) {
+                product.run(memory[node.outputs[0]], memory[node.inputs[0]], memory[node.inputs[1]],
+                            {nullptr, memory.scratch, product.own_floats()}, pool);
+              },
+          .scratch_floats = product.own_floats() * site.device.machine.threads,
+          .flops = 2 * static_cast<double>(element_count(y.shape)) *
+                   static_cast<double>(a.shape[column])};
+}
+
+Kernel compile_plain(const Softmax& softmax, const Site& site) {
+  const int64_t columns = site.out().shape[softmax.axis];
+  const kernels::Grid grid = slice_rows(element_count(site.out().shape) / columns, columns, site);
+  return {.run = [=, x = site.input(0), y = site.output(),
+                  &pool = site.device.pool](const Memory& memory) {
+    pool.run(grid.tasks(), [&](int64_t task, int /*thread*/) {
+      const auto [first, rows] = grid.task(task).rows;
+      kernels::softmax(memory[x] + first * columns, memory[y] + first * columns, rows, columns,
+                       softmax.logarithm);
+    });
+  }};
+}
+
+Kernel compile_plain(const CrossEntropy& /*loss*/, const Site& site) {
+  const int64_t classes = site.in(0).shape[1];
+  const float share = 1 / static_cast<float>(site.in(0).shape[0]);
+  const kernels::Grid grid = slice_rows(site.in(0).shape[0], classes, site);
+  return {.run =
+              [=, node = site.launch.node, &pool = site.device.pool](const Memory& memory) {
+                pool.run(grid.tasks(), [&](int64_t task, int /*thread*/) {
+                  const auto [first, rows] = grid.task(task).rows;
+                  memory.scratch[task] = static_cast<float>(kernels::cross_entropy(
+                      memory[node.inputs[0]] + first * classes, memory[node.inputs[1]] + first,
+                      memory[node.outputs[1]] + first * classes, rows, classes, share));
+                });
+                *memory[node.outputs[0]] =
+                    share * std::accumulate(memory.scratch, memory.scratch + grid.tasks(), 0.0F);
+              },
+          .scratch_floats = round_up(grid.tasks(), kBlock)};
+}
+
+}  // namespace hone::core

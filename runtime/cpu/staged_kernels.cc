@@ -1,0 +1,120 @@
+#include "runtime/cpu/staged_kernels.h"
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "kernels/tiled/convolution.h"
+#include "kernels/tiled/passes.h"
+#include "kernels/tiled/pooling.h"
+#include "runtime/cpu/fused_operands.h"
+#include "runtime/kernel_arguments.h"
+#include "transforms/choose_layouts.h"
+
+namespace hone::core {
+namespace {
+
+using kernels::Direction;
+using kernels::ImageKernelPointer;
+using kernels::Results;
+
+// Of a convolution, a pool or one of their gradients.
+std::optional<kernels::ConvShape> window_shape(const Graph& graph, const Node& node) {
+  using Result = std::optional<kernels::ConvShape>;
+  const auto in = [&](size_t index) { return graph.shape(node.inputs[index]); };
+  const auto out = [&] { return graph.shape(node.outputs[0]); };
+  return std::visit(
+      Overloaded{
+          [&](const Conv& conv) -> Result { return conv_shape(conv, in(0), out()); },
+          [&](const ConvDataGrad& grad) -> Result { return conv_shape(grad.conv, out(), in(0)); },
+          [&](const ConvFilterGrad& grad) -> Result { return conv_shape(grad.conv, in(0), in(1)); },
+          [&](const MaxPool& pool) -> Result { return pool_shape(pool.window, in(0), out()); },
+          [&](const SumPool& pool) -> Result { return pool_shape(pool.window, in(0), out()); },
+          [&](const MaxPoolGrad& grad) -> Result { return pool_shape(grad.window, out(), in(0)); },
+          [&](const SumPoolGrad& grad) -> Result { return pool_shape(grad.window, out(), in(0)); },
+          [](const auto& /*other*/) -> Result { return std::nullopt; }},
+      node.primitive);
+}
+
+Openings openings_of(const Graph& graph, const Node& node) {
+  if (node.inputs.empty() || node.outputs.empty() ||
+      element_count(graph.shape(node.outputs[0])) == 0 || !is_image(graph.values[node.inputs[0]])) {
+    return {};
+  }
+  if (node.as<Sum>() != nullptr) {
+    const Shape x = graph.shape(node.inputs[0]);
+    const Value& y = graph.values[node.outputs[0]];
+    if (y.shape != Shape{x[0], x[1], 1, 1} || !is_image(y)) return {};
+    return {.prologues = 1, .epilogue = true};
+  }
+  const std::optional<kernels::ConvShape> shape = window_shape(graph, node);
+  if (!shape) return {};
+  if (node.as<ConvFilterGrad>() != nullptr) {
+    return {.prologues = 2, .strided_input = kernels::is_stem(*shape)};
+  }
+  return {.prologues = node.as<MaxPoolGrad>() != nullptr ? 2 : 1,
+          .epilogue = true,
+          .strided_input = node.as<Conv>() != nullptr && kernels::is_stem(*shape),
+          .filter_gradient =
+              node.as<ConvDataGrad>() != nullptr && kernels::gradients_share_a_visit(*shape)};
+}
+
+ImageKernelPointer make_image_kernel(const Graph& graph, const Launch& launch,
+                                     const kernels::Machine& machine) {
+  const Node& node = launch.node;
+  const Shape x = graph.shape(launch.prologues[0].x.image);
+  if (launch.is_pass) return kernels::make_pass(x[0] * x[2] * x[3], x[1], machine);
+  const std::optional<kernels::ConvShape> shape = window_shape(graph, node);
+  if (!shape) {
+    return kernels::make_sample_sums(x[0], x[2] * x[3], x[1], node.as<Sum>()->factor, machine);
+  }
+  const auto convolution = [&](Results results) {
+    return launch.prologues[0].is_strided ? kernels::make_stem(*shape, results, machine)
+                                          : kernels::make_convolution(*shape, results, machine);
+  };
+  if (node.as<Conv>() != nullptr) return convolution(Results::kOutput);
+  if (node.as<ConvFilterGrad>() != nullptr) return convolution(Results::kFilterGradient);
+  if (node.as<ConvDataGrad>() != nullptr) {
+    return convolution(launch.filter_gradient != kNoValue ? Results::kBothGradients
+                                                          : Results::kDataGradient);
+  }
+  const bool is_forward = node.as<MaxPool>() != nullptr || node.as<SumPool>() != nullptr;
+  const bool is_maximum = node.as<MaxPool>() != nullptr || node.as<MaxPoolGrad>() != nullptr;
+  return (is_maximum ? kernels::make_max_pool : kernels::make_sum_pool)(
+      *shape, is_forward ? Direction::kForward : Direction::kBackward, machine);
+}
+
+}  // namespace
+
+FusionTable cpu_fusion_table() {
+  return {openings_of, [](const Unary& unary) {
+            return kernels::is_stageable(kernel_argument(unary).function);
+          }};
+}
+
+bool is_staged(const Launch& launch) {
+  return launch.epilogue ||
+         (launch.node.as<ConvFilterGrad>() != nullptr && !launch.prologues.empty());
+}
+
+// The scratch holds the slots of the channel sums, the shared part, and each thread's.
+Kernel compile_staged(const Graph& graph, const Launch& launch, CpuDevice& device) {
+  const std::shared_ptr<const kernels::ImageKernel> kernel =
+      make_image_kernel(graph, launch, device.machine);
+  const FusedOperands fused(graph, launch, kernel->slots);
+  const int64_t shared = fused.slot_floats();
+  const int64_t own = shared + kernel->shared.floats();
+  return {.name = kernel->name + fused.describe(),
+          .run =
+              [kernel, fused, shared, own, &pool = device.pool](const Memory& memory) {
+                kernels::Operands operands = fused.in(memory);
+                operands.scratch = {memory.scratch + shared, memory.scratch + own,
+                                    kernel->own.floats()};
+                kernel->run(operands, pool);
+                fused.finish_reduction(memory, operands.sink.sums, pool);
+              },
+          .scratch_floats = own + device.machine.threads * kernel->own.floats(),
+          .flops = kernel->flops};
+}
+
+}  // namespace hone::core

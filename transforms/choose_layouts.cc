@@ -1,0 +1,253 @@
+#include "transforms/choose_layouts.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <optional>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace hone::core {
+namespace {
+
+template <typename P, typename... Kinds>
+concept OneOf = (std::is_same_v<P, Kinds> || ...);
+
+Layout image_layout(const Shape& shape) {
+  return Layout::ordered(shape, std::array{1, 0, 2, 3}, 1);
+}
+
+Layout filter_layout(const Shape& shape) {
+  return Layout::ordered(shape, std::array{0, 2, 3, 1}, 0);
+}
+
+// From the outermost to the innermost, with a blocked axis where its lanes are.
+std::vector<int> axis_order(const Layout& layout) {
+  std::vector<int> order(layout.strides.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(),
+                   [&](int a, int b) { return layout.offset(a, 1) > layout.offset(b, 1); });
+  return order;
+}
+
+Layout unblocked(const Layout& layout, const Shape& shape) {
+  return Layout::ordered(shape, axis_order(layout));
+}
+
+// The order and blocking of `model`, for another shape of its rank.
+Layout like(const Value& model, const Shape& shape) {
+  const int blocked = model.layout.blocked_axis;
+  if (is_image(model) && shape[1] > 1) return image_layout(shape);
+  std::vector<int> order = axis_order(model.layout);
+  if (!model.layout.blocked() || shape[blocked] == 1) return Layout::ordered(shape, order);
+  std::stable_partition(order.begin(), order.end(), [&](int axis) { return axis == blocked; });
+  return Layout::ordered(shape, order, blocked);
+}
+
+// The layout that `node`'s first input needs for its output to have `layout` at no cost.
+std::optional<Layout> layout_before(const Graph& graph, const Node& node, const Layout& layout) {
+  const Shape from = graph.shape(node.inputs[0]);
+  const Shape to = graph.shape(node.outputs[0]);
+  if (node.as<Reshape>() != nullptr) return reshaped(to, layout, from);
+  if (const auto* transpose = node.as<Transpose>()) {
+    std::vector<int> inverse(to.size());
+    for (int axis = 0; axis < std::ssize(to); ++axis) inverse[transpose->order[axis]] = axis;
+    return transposed(layout, inverse);
+  }
+  // Batch norm is folded by such a product.
+  if (node.as<Binary>() != nullptr && from == to) return layout;
+  return std::nullopt;
+}
+
+// State that serves as a filter is stored as one, and an optimizer's slots as their parameter.
+void lay_out_state(Graph& graph, const std::function<bool(const Value&)>& is_settled) {
+  std::vector<std::optional<Layout>> wanted(graph.values.size());
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    if (node->as<Conv>() != nullptr || node->as<ConvDataGrad>() != nullptr) {
+      wanted[node->inputs[1]] = filter_layout(graph.shape(node->inputs[1]));
+    } else if (node->outputs.size() == 1 && wanted[node->outputs[0]] && !wanted[node->inputs[0]]) {
+      wanted[node->inputs[0]] = layout_before(graph, *node, *wanted[node->outputs[0]]);
+    }
+  }
+  for (const auto& [name, state] : graph.states) {
+    Value& value = graph.values[state];
+    if (wanted[state] && !is_settled(value)) value.layout = *wanted[state];
+  }
+  for (const Node& node : graph.nodes) {
+    const auto* update = node.as<Update>();
+    if (update == nullptr) continue;
+    const size_t group = 2 + update->optimizer.slots();
+    for (size_t i = 1; i < node.inputs.size(); ++i) {
+      Value& value = graph.values[node.inputs[i]];
+      const size_t place = (i - 1) % group;
+      if (place >= 2 && !is_settled(value))
+        value.layout = graph.values[node.inputs[i - place]].layout;
+    }
+  }
+}
+
+// One overload for each kind of primitive. It converts the inputs of `node_`, and lays out its
+// outputs.
+class LayoutChooser {
+ public:
+  explicit LayoutChooser(Graph& graph) : graph_(graph), copies_(graph.values.size()) {}
+
+  void run() {
+    for (Node& node : std::exchange(graph_.nodes, {})) {
+      node_ = std::move(node);
+      graph_.origin = node_.origin;
+      std::visit([this](const auto& primitive) { choose(primitive); }, node_.primitive);
+      graph_.nodes.push_back(std::move(node_));
+    }
+    graph_.origin = "output";
+    for (ValueId& output : graph_.outputs) {
+      output = in_layout(output, Layout::row_major(graph_.shape(output)));
+    }
+  }
+
+ private:
+  void choose(const OneOf<Conv, ConvDataGrad> auto& /*conv*/) {
+    require(0, image_layout(in(0).shape));
+    require(1, filter_layout(in(1).shape));
+    out().layout = image_layout(out().shape);
+  }
+
+  void choose(const ConvFilterGrad& /*grad*/) {
+    require_all(image_layout);
+    out().layout = filter_layout(out().shape);
+  }
+
+  void choose(const OneOf<BatchStatistics, BatchGradientSums, BatchCorrection, MaxPool, MaxPoolGrad,
+                          SumPool, SumPoolGrad> auto& /*primitive*/) {
+    require_all(image_layout);
+    for (const ValueId output : node_.outputs) {
+      graph_.values[output].layout = image_layout(graph_.shape(output));
+    }
+  }
+
+  void choose(const OneOf<Unary, UnaryGrad, Binary> auto& /*primitive*/) {
+    if (lacks_tuned_function(node_)) return require_all(Layout::row_major);
+    const Shape shape = out().shape;
+    std::optional<Value> leader;
+    for (size_t i = 0; i < node_.inputs.size(); ++i) {
+      if (in(i).shape == shape &&
+          (!leader || (in(i).layout.blocked() && !leader->layout.blocked()))) {
+        leader = in(i);
+      }
+    }
+    if (!leader) return;
+    out().layout = leader->layout;
+    for (size_t i = 0; i < node_.inputs.size(); ++i) {
+      require(i, in(i).shape == shape ? leader->layout : like(*leader, in(i).shape));
+    }
+  }
+
+  void choose(const OneOf<Sum, Expand> auto& /*primitive*/) {
+    out().layout = like(in(0), out().shape);
+  }
+
+  void choose(const Slice& slice) { choose_for_slice(slice); }
+  void choose(const SliceGrad& grad) { choose_for_slice(grad.slice); }
+
+  void choose_for_slice(const Slice& slice) {
+    const Layout layout = in(0).layout;
+    out().layout = like(in(0), out().shape);
+    const int blocked = layout.blocked() ? layout.blocked_axis : out().layout.blocked_axis;
+    if (blocked == Layout::kNoAxis || slice.step[blocked] == 1) return;
+    require(0, unblocked(layout, in(0).shape));
+    out().layout = unblocked(layout, out().shape);
+  }
+
+  void choose(const Concat& /*concat*/) {
+    size_t leader = 0;
+    for (size_t i = 1; i < node_.inputs.size(); ++i) {
+      if (!in(leader).layout.blocked() && in(i).layout.blocked()) leader = i;
+    }
+    out().layout = like(in(leader), out().shape);
+  }
+
+  void choose(const Transpose& transpose) {
+    out().layout = transposed(in(0).layout, transpose.order);
+  }
+
+  void choose(const Reshape& reshape) {
+    const Value x = in(0);
+    for (const Layout& layout :
+         {x.layout, unblocked(x.layout, x.shape), Layout::row_major(x.shape)}) {
+      if (const std::optional<Layout> view = reshaped(x.shape, layout, reshape.shape)) {
+        require(0, layout);
+        out().layout = *view;
+        return;
+      }
+    }
+  }
+
+  // It packs its operands itself.
+  void choose(const MatMul& /*product*/) {
+    for (const size_t i : {0, 1}) {
+      if (in(i).layout.blocked()) require(i, unblocked(in(i).layout, in(i).shape));
+    }
+  }
+
+  void choose(const Softmax& softmax) {
+    std::vector<int> order = axis_order(in(0).layout);
+    std::stable_partition(order.begin(), order.end(),
+                          [&](int axis) { return axis != softmax.axis; });
+    out().layout = Layout::ordered(out().shape, order);
+    require(0, Layout(out().layout));
+  }
+
+  void choose(const SumOfSquares& /*sum*/) {}
+
+  void choose(const Update& update) {
+    for (size_t i = 1; i < node_.inputs.size(); i += 2 + update.optimizer.slots()) {
+      require(i + 1, Layout(in(i).layout));
+    }
+  }
+
+  void choose(const auto& /*primitive*/) { require_all(Layout::row_major); }
+
+  // These dangle once a copy is added.
+  [[nodiscard]] const Value& in(size_t index) const { return graph_.values[node_.inputs[index]]; }
+  [[nodiscard]] Value& out() { return graph_.values[node_.outputs[0]]; }
+
+  void require(size_t input, const Layout& layout) {
+    node_.inputs[input] = in_layout(node_.inputs[input], layout);
+  }
+
+  void require_all(Layout (*layout_of)(const Shape&)) {
+    for (size_t i = 0; i < node_.inputs.size(); ++i) require(i, layout_of(in(i).shape));
+  }
+
+  ValueId in_layout(ValueId value, const Layout& layout) {
+    const auto fits = [&](ValueId candidate) {
+      return same_places(graph_.values[value].shape, graph_.values[candidate].layout, layout);
+    };
+    if (fits(value)) return value;
+    std::vector<ValueId>& copies = copies_[value];
+    const auto found = std::find_if(copies.begin(), copies.end(), fits);
+    if (found != copies.end()) return *found;
+    copies.push_back(graph_.add(Relayout{}, {value}));
+    graph_.values.back().layout = layout;
+    return copies.back();
+  }
+
+  Graph& graph_;
+  std::vector<std::vector<ValueId>> copies_;  // of each value, in other layouts
+  Node node_;
+};
+
+}  // namespace
+
+bool is_image(const Value& value) {
+  return value.shape.size() == 4 && element_count(value.shape) > 0 &&
+         same_places(value.shape, value.layout, image_layout(value.shape));
+}
+
+void choose_layouts(Graph& graph, const std::function<bool(const Value&)>& is_settled) {
+  lay_out_state(graph, is_settled);
+  LayoutChooser(graph).run();
+}
+
+}  // namespace hone::core
