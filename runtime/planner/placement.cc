@@ -9,6 +9,8 @@ namespace {
 
 // Memory that was vacated more steps ago than this has likely left the cache.
 constexpr int kWarmSteps = 4;
+// Smaller blocks gain little from that, and would end up strewn over the whole arena.
+constexpr int64_t kLeastWarmFloats = 1024;
 
 struct Range {
   int64_t begin;
@@ -51,9 +53,10 @@ class Occupancy {
     Ranges taken;
     visit(block, [&](const Span& span, bool is_within) {
       const Ranges& ranges = is_within ? span.at_some_step : span.throughout;
-      taken.insert(taken.end(), ranges.begin(), ranges.end());
+      const auto middle = taken.insert(taken.end(), ranges.begin(), ranges.end());
+      std::inplace_merge(taken.begin(), middle, taken.end(),
+                         [](Range a, Range b) { return a.begin < b.begin; });
     });
-    std::sort(taken.begin(), taken.end(), [](Range a, Range b) { return a.begin < b.begin; });
     Ranges free;
     int64_t reached = 0;
     for (const Range range : taken) {
@@ -97,7 +100,8 @@ int64_t choose_offset(const Block& block, Ranges gaps, std::span<const Ranges> v
   std::erase_if(gaps, [&](Range gap) { return gap.size() < block.floats; });
   if (gaps.empty()) return above_all;
 
-  for (int step = block.first - 1; step >= std::max(0, block.first - kWarmSteps); --step) {
+  const int warm_steps = block.floats >= kLeastWarmFloats ? kWarmSteps : 0;
+  for (int step = block.first - 1; step >= std::max(0, block.first - warm_steps); --step) {
     for (const Range gap : gaps) {
       for (const int64_t offset : {gap.begin, gap.end - block.floats}) {
         const auto warms = [&](Range old) { return old.overlaps({offset, offset + block.floats}); };

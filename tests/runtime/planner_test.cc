@@ -22,7 +22,7 @@ TaskList random_tasks(unsigned seed) {
     if (random() % 2 == 0) task.reads.push_back(static_cast<ValueId>(random() % known));
     do {
       task.writes.push_back(static_cast<ValueId>(list.floats.size()));
-      list.floats.push_back(static_cast<int64_t>(1 + random() % 300));
+      list.floats.push_back(static_cast<int64_t>(1 + random() % 3000));
     } while (task.writes.size() < 2 && random() % 4 == 0);
     list.tasks.push_back(std::move(task));
   }
@@ -129,16 +129,16 @@ TEST(Planner, FitsALongChainInAThirdOfItsMemoryForOneMoreForwardPass) {
 }
 
 TEST(Placement, PrefersMemoryThatWasJustVacated) {
-  const std::vector<Block> blocks = {{0, 0, 64}, {0, 20, 64}, {0, 9, 64}, {10, 11, 32}};
+  const std::vector<Block> blocks = {{0, 0, 4096}, {0, 20, 4096}, {0, 9, 4096}, {10, 11, 2048}};
   const Placement placement = place_blocks(blocks);
-  EXPECT_EQ(placement.floats, 3 * 64);
+  EXPECT_EQ(placement.floats, 3 * 4096);
   EXPECT_EQ(placement.offsets[3], placement.offsets[2]);
 }
 
 TEST(Placement, PrefersMemoryThatWasJustVacatedAtTheFarEndOfAGap) {
-  const std::vector<Block> blocks = {{0, 0, 64}, {0, 9, 64}, {10, 11, 32}};
+  const std::vector<Block> blocks = {{0, 0, 4096}, {0, 9, 4096}, {10, 11, 2048}};
   const Placement placement = place_blocks(blocks);
-  EXPECT_EQ(placement.floats, 2 * 64);
+  EXPECT_EQ(placement.floats, 2 * 4096);
   EXPECT_GE(placement.offsets[2], placement.offsets[1]);
 }
 
