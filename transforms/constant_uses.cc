@@ -99,6 +99,12 @@ Purpose as_oriented_by(const Operator& op, size_t slot, Purpose purpose) {
   return purpose;
 }
 
+bool is_filled(const Tensor* tensor, float value) {
+  if (tensor == nullptr) return false;
+  const std::vector<float> values = tensor->to_floats();
+  return std::count(values.begin(), values.end(), value) == std::ssize(values);
+}
+
 // A mask multiplies by 0 and 1, or adds 0 and something that a softmax turns into 0.
 bool is_mask(const Tensor& tensor, bool multiplies) {
   constexpr float kVanishing = -100;
@@ -165,10 +171,7 @@ class Judge {
 
   [[nodiscard]] bool is_unbiased_conv(const Operator& op) const {
     if (!is_operator(&op, "Conv")) return false;
-    if (op.inputs.size() < 3 || op.inputs[2].empty()) return true;
-    if (source(op, 2) == nullptr) return false;
-    const std::vector<float> bias = source(op, 2)->to_floats();
-    return std::all_of(bias.begin(), bias.end(), [](float value) { return value == 0; });
+    return op.inputs.size() < 3 || op.inputs[2].empty() || is_filled(source(op, 2), 0);
   }
   [[nodiscard]] bool is_linear(const Operator& op) const {
     const bool scales = is_one_of(op, {"Mul", "Div"}) && source(op, 1) != nullptr;
@@ -189,6 +192,31 @@ class Judge {
     return carries_signal(op) &&
            std::any_of(std::begin(kLayerOperands), std::end(kLayerOperands), has_operand) &&
            !is_filter_bank(op);
+  }
+
+  [[nodiscard]] bool divides_by_a_signal(const Operator* op) const {
+    return op != nullptr && is_one_of(*op, {"Div", "Reciprocal"}) && !op->inputs.empty() &&
+           signals_.contains(op->inputs.back());
+  }
+  [[nodiscard]] bool normalises(const Operator& op) const {
+    const auto is_inverse = [&](const std::string& input) {
+      return divides_by_a_signal(index_.producer(input));
+    };
+    return divides_by_a_signal(&op) ||
+           (is_operator(&op, "Mul") && std::any_of(op.inputs.begin(), op.inputs.end(), is_inverse));
+  }
+  // PyTorch spells a group norm as an instance norm of [0, groups, -1], with a scale of 1 and a
+  // shift of 0 that are no parameters. The real ones follow as Mul and Add.
+  [[nodiscard]] bool spells_a_group_norm(const Operator& op) const {
+    if (!is_operator(&op, "InstanceNormalization") || !is_filled(source(op, 1), 1) ||
+        !is_filled(source(op, 2), 0)) {
+      return false;
+    }
+    const Operator* reshape = index_.producer(op.inputs[0]);
+    if (!is_operator(reshape, "Reshape") || reshape->inputs.size() != 2) return false;
+    const auto target = model_.constants.find(reshape->inputs[1]);
+    return target != model_.constants.end() &&
+           target->second.to_integers() == Shape{0, source(op, 1)->size(), -1};
   }
 
   void note_sources_and_signals(const Operator& op) {
@@ -230,11 +258,9 @@ class Judge {
         if (!output.empty()) after_layer_.insert(output);
       }
     }
-    const bool normalises =
-        is_operator(&op, "Div") && is_arithmetic(op) && signals_.contains(op.inputs[1]);
     const bool with_constant = source(op, 0) != nullptr || source(op, 1) != nullptr;
     const bool continues = rearranges(op) || (is_arithmetic(op) && with_constant);
-    if (is_layer(op) || normalises || (continues && reads_any(op, within_layer_))) {
+    if (is_layer(op) || normalises(op) || (continues && reads_any(op, within_layer_))) {
       within_layer_.insert(op.outputs[0]);
     }
   }
@@ -245,6 +271,7 @@ class Judge {
       return slot == 0 && served != served_.end() ? served->second : kNoWeight;
     }
     if (is_filter_bank(op)) return {kFixed, "filter bank of a signal front end"};
+    if (spells_a_group_norm(op)) return {kFixed, "placeholder in a group norm"};
     for (const LayerOperand& operand : kLayerOperands) {
       if (is_operator(&op, operand.type) && operand.slot == slot) return operand.purpose;
     }
@@ -266,13 +293,15 @@ class Judge {
     if (!after_layer_.contains(data) && !within_layer_.contains(data)) {
       return {kFixed, "input normalisation"};
     }
-    if (!adds && op.type != "Mul") return {kFixed, "fixed normalisation"};
+    // TensorFlow spells a normalisation as x * factor + (shift - mean * factor).
+    const bool shifts = adds || (op.type == "Sub" && data == op.inputs[1]);
+    if (!shifts && op.type != "Mul") return {kFixed, "fixed normalisation"};
 
     const Shape& shape = constant.shape();
     const bool per_channel = std::count(shape.begin(), shape.end(), 1) + 1 == std::ssize(shape);
     const bool feeds_layer = writes_any(op, before_layer_);
     if (per_channel && (feeds_layer || within_layer_.contains(data))) {
-      return adds ? kBias : Purpose{kWeight, "per-channel scale", kOnes};
+      return shifts ? kBias : Purpose{kWeight, "per-channel scale", kOnes};
     }
     if (!feeds_layer) return {kFixed, "anchor table"};
     return adds ? Purpose{kWeight, "position embedding", kDrawn}

@@ -140,6 +140,31 @@ TEST_F(BetweenLayers, ScalesSlopesAndPositionsTrainButBoundsAndMasksDoNot) {
   EXPECT_EQ(verdict(model, "hide"), "stays: mask");
 }
 
+TEST_F(BetweenLayers, ALayerNormTrainsAsTensorFlowSpellsIt) {
+  const std::string mean = m.add("ReduceMean", {tokens});
+  const std::string spread = m.add("ReduceL2", {m.add("Sub", {tokens, mean})});
+  const std::string factor = m.add("Mul", {m.add("Reciprocal", {spread}), m.weight("gamma", {4})});
+  const std::string offset = m.add("Sub", {m.weight("beta", {4}), m.add("Mul", {mean, factor})});
+  const Model model = finish(m.add("Add", {m.add("Mul", {tokens, factor}), offset}));
+  EXPECT_EQ(names_with(Status::kTrained, model), (Names{"first", "gamma", "beta", "last"}));
+}
+
+TEST_F(BetweenLayers, AnRmsNormTrainsAtTheEndOfTheModel) {
+  const std::string inverse = m.add("Div", {m.scalar(1), m.add("ReduceL2", {tokens})});
+  const std::string y = m.add("Mul", {m.weight("scale", {4}), m.add("Mul", {tokens, inverse})});
+  EXPECT_EQ(verdict(m.finish({y}), "scale"), "trains: per-channel scale");
+}
+
+TEST_F(BetweenLayers, AGroupNormTrainsItsOwnScaleAndNotItsInstanceNorms) {
+  std::string y = m.add("Reshape", {tokens, m.integers({0, 2, -1})});
+  y = m.add("InstanceNormalization", {y, m.floats({2}, {1, 1}), m.floats({2}, {0, 0})});
+  y = m.add("Mul", {m.add("Reshape", {y, m.add("Shape", {tokens})}), m.weight("scale", {5, 1})});
+  y = m.add("InstanceNormalization",
+            {y, m.constant("ones", floats({5}, {1, 1, 1, 1, 1})), m.weight("zeros", {5}, 0, 0)});
+  EXPECT_EQ(names_with(Status::kTrained, finish(y)),
+            (Names{"first", "scale", "ones", "zeros", "last"}));
+}
+
 TEST_F(BetweenLayers, AClassTokenTrainsWhenExpandedToTheInputsBatch) {
   const std::string shape = m.add("Concat", {extent_of(input, 0), m.integers({1, 4})});
   const std::string token = m.add("Expand", {m.weight("token", {1, 1, 4}), shape});
