@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <charconv>
 #include <cmath>
 #include <limits>
 #include <map>
@@ -55,14 +56,27 @@ CLI::Validator in_range(double least, double most = std::numeric_limits<double>:
   return {check, ""};
 }
 
+// Alone, CLI11 would read 010 as eight, and any number past 64 bits as the largest.
+CLI::Validator decimal() {
+  const auto normalize = [](std::string& word) {
+    uint64_t value = 0;
+    const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
+    if (error != std::errc() || *end != '\0') return word + " is not a count";
+    word = std::to_string(value);
+    return std::string();
+  };
+  return {normalize, ""};
+}
+
 // An option whose value is one of a few words.
 template <typename Target, typename Value = Target>
 CLI::Option* add_choice(CLI::App& command, const std::string& flag, Target& target,
                         const std::map<std::string, Value>& choices, const std::string& help) {
   const auto choose = [&target, choices](const std::string& word) { target = choices.at(word); };
+  const CLI::IsMember is_choice(choices);
   return command.add_option_function<std::string>(flag, choose, help)
-      ->check(CLI::IsMember(choices))
-      ->type_name("");
+      ->check(is_choice.description(""))
+      ->type_name(is_choice.get_description());
 }
 
 CLI::Option* add_path(CLI::App& command, const std::string& flag, std::filesystem::path& target,
@@ -83,6 +97,7 @@ void add_globs(CLI::App& command, const std::string& flag, std::vector<std::stri
 CLI::Option* add_count(CLI::App& command, const std::string& flag, auto& target,
                        const std::string& help) {
   return command.add_option(flag, target, help)
+      ->transform(decimal())
       ->check(in_range(1, std::numeric_limits<int32_t>::max()))
       ->type_name("N");
 }
@@ -131,7 +146,7 @@ void add_recipe(CLI::App& command, Options& options, OptimizerFlags& optimizer) 
   command.add_flag("--batch-norm-biased-variance", options.batch_norm.biased_variance,
                    "Track the biased variance, as ONNX does, not PyTorch's unbiased one");
   command.add_option("--seed", options.seed, "Seeds every random choice. Default: 0")
-      ->check(in_range(0))
+      ->transform(decimal())
       ->type_name("N");
   command.option_defaults()->group("Options");
 }

@@ -28,6 +28,7 @@ TEST_F(Tool, AnswersWrongUsageWithStatusTwo) {
       {"bench model.onnx --mode both", "--mode"},
       {"bench model.onnx --batch 0", "--batch"},
       {"bench model.onnx --seconds nan", "--seconds"},
+      {train + "--seed 18446744073709551616", "--seed"},
       {train + "--lr -1", "--lr"},
       {train + "--lr fast", "--lr"},
       {train + "--epochs 1 --steps 1", "excludes"},
@@ -129,7 +130,7 @@ TEST_F(Tool, ExportFoldsBatchNormUnlessAskedToKeepIt) {
 TEST_F(Tool, BenchEndsWithItsFigures) {
   const std::pair<std::string, Event> cases[] = {
       {"", {{"mode", "train"}, {"batch", "32"}, {"backend", "cpu"}}},
-      {"--loss mse --optimizer sgd --momentum 0.9 --batch 3", {{"batch", "3"}}},
+      {"--loss mse --optimizer sgd --momentum 0.9 --batch 010", {{"batch", "10"}}},
       {"--mode infer --threads 1", {{"mode", "infer"}, {"batch", "1"}, {"threads", "1"}}},
   };
   for (const auto& [flags, fields] : cases) {
