@@ -493,7 +493,7 @@ class Session {
 
   void release_memory() { detail::check(hone_release_memory(handle())); }
 
-  // Over `runs` real training steps, or inferences where there are no labels.
+  // Over `runs` training steps, which are then undone, or inferences where there are no labels.
   Profile profile(Tensors inputs, Tensors labels = {}, uint32_t runs = 10) {
     hone_profile* raw = nullptr;
     detail::check(hone_profile_create(handle(), inputs.data(), inputs.size(), labels.data(),
