@@ -29,9 +29,11 @@ std::string plan_text(const TrainingPlan& plan) {
 
 std::string test_text(const std::optional<Score>& test) {
   if (!test) return "";
-  const std::string loss = fmt::format("  test loss {:.4f}", test->loss);
-  if (std::isnan(test->accuracy)) return loss;
-  return fmt::format("{}  test accuracy {:.2f}%", loss, 100 * test->accuracy);
+  std::string text = fmt::format("  test loss {:.4f}", test->loss);
+  if (!std::isnan(test->accuracy)) {
+    text += fmt::format("  test accuracy {:.2f}%", 100 * test->accuracy);
+  }
+  return text;
 }
 
 void print_line(const std::string& line) {

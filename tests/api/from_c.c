@@ -5,10 +5,10 @@
 
 // Teaches a model of [N, 1, 6, 6] -> [N, 3] one blank image as class 2, and gives its scores.
 hone_status teach_from_c(const char* model, float scores[3]) {
-  static const uint8_t kPixels[36] = {0};
-  static const int32_t kClass = 2;
-  const hone_tensor image = {NULL, HONE_UINT8, 4, {1, 1, 6, 6}, kPixels, sizeof kPixels};
-  const hone_tensor label = {NULL, HONE_INT32, 1, {1}, &kClass, sizeof kClass};
+  const uint8_t pixels[36] = {0};
+  const int32_t wanted = 2;
+  const hone_tensor image = {NULL, HONE_UINT8, 4, {1, 1, 6, 6}, pixels, sizeof pixels};
+  const hone_tensor label = {NULL, HONE_INT32, 1, {1}, &wanted, sizeof wanted};
 
   hone_options options;
   hone_options_init(&options, sizeof options);

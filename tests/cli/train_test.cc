@@ -80,13 +80,14 @@ TEST_F(Train, NamesTheSampleWithANanAndKeepsTheLastPeriodicCheckpoint) {
 }
 
 TEST_F(Train, HeedsEachOptionOfTheRecipe) {
+  const std::string train = kTrain + "--test-data x.npy --test-labels y.npy ";
   std::set<std::vector<double>> seen;
   for (const std::string option :
        {"", "--seed 1", "--no-shuffle", "--lr 0.01", "--optimizer sgd", "--momentum 0.9",
         "--optimizer adamw", "--weight-decay 0.1", "--train 'fc.*'", "--freeze 'fc.*'",
         "--reinit xavier", "--reinit kaiming", "--batch-norm-frozen", "--batch-norm-momentum 0.5",
         "--batch-norm-biased-variance"}) {
-    const Outcome outcome = json(kTrain + "--test-data x.npy --test-labels y.npy " + option);
+    const Outcome outcome = json(train + option);
     EXPECT_TRUE(seen.insert(outcome.numbers("epoch", "test_loss")).second) << option;
   }
 }
