@@ -7,6 +7,7 @@
 
 #include "formats/bytes.h"
 #include "formats/file.h"
+#include "formats/onnx_functions.h"
 #include "formats/onnx_schema.h"
 #include "formats/onnx_tensor.h"
 #include "formats/protobuf.h"
@@ -17,19 +18,26 @@ namespace hone::core {
 namespace onnx {
 namespace {
 
-// Subgraphs are read by recursion, and a phone's threads have small stacks.
-constexpr int kMaxSubgraphDepth = 32;
+// Subgraphs and functions are read by recursion, and a phone's threads have small stacks.
+constexpr int kMaxDepth = 32;
 
 struct Scope {
   const std::filesystem::path& model_path;  // empty for a model in memory
+  Functions& functions;
+  const FunctionCall* call = nullptr;  // whose body is being read
   int depth = 0;
+
+  [[nodiscard]] std::string bind(std::string_view name) const {
+    return call != nullptr ? call->bind(name) : std::string(name);
+  }
+  void descend() {
+    if (++depth > kMaxDepth) {
+      fail(ErrorKind::kUnsupported, "subgraphs or functions nest more than ", kMaxDepth, " deep");
+    }
+  }
 };
 
 void read_graph(std::string_view message, Scope scope, Model& result);
-
-std::string read_domain(std::string_view domain) {
-  return std::string(domain == "ai.onnx" ? "" : domain);
-}
 
 std::vector<Dimension> read_shape(std::string_view message) {
   std::vector<Dimension> dimensions;
@@ -60,11 +68,11 @@ void read_port_type(std::string_view message, Port& port) {
   }
 }
 
-Port read_port(std::string_view role, std::string_view message) {
+Port read_port(std::string_view role, std::string_view message, Scope scope) {
   Port port;
   std::string_view type_message;
   for (Fields field(message); field.next();) {
-    if (field.number() == value_info::kName) port.name = field.bytes();
+    if (field.number() == value_info::kName) port.name = scope.bind(field.bytes());
     if (field.number() == value_info::kType) type_message = field.bytes();
   }
   reading(role, port.name, [&] { read_port_type(type_message, port); });
@@ -72,9 +80,7 @@ Port read_port(std::string_view role, std::string_view message) {
 }
 
 std::shared_ptr<const Model> read_subgraph(std::string_view message, Scope scope) {
-  if (++scope.depth > kMaxSubgraphDepth) {
-    fail(ErrorKind::kUnsupported, "subgraphs nest more than ", kMaxSubgraphDepth, " deep");
-  }
+  scope.descend();
   auto subgraph = std::make_shared<Model>();
   read_graph(message, scope, *subgraph);
   return subgraph;
@@ -129,30 +135,63 @@ std::pair<std::string, Attribute> read_attribute(std::string_view message, Scope
   }
 }
 
-Operator read_operator(std::string_view message, Scope scope) {
+// In a function's body, an attribute may stand for one of the call's, and is left out if that is.
+void add_attribute(std::string_view message, Scope scope, Operator& op) {
+  std::string name;
+  std::string reference;
+  for (Fields field(message); scope.call != nullptr && field.next();) {
+    if (field.number() == attribute::kName) name = field.bytes();
+    if (field.number() == attribute::kRefAttrName) reference = field.bytes();
+  }
+  if (reference.empty()) {
+    op.attributes.insert(read_attribute(message, scope));
+  } else if (const Attribute* given = scope.call->find_attribute(reference)) {
+    op.attributes.emplace(name, *given);
+  }
+}
+
+void add_operator(std::string_view message, Scope scope, Model& result);
+
+void inline_call(Operator op, const Function& function, Scope scope, Model& result) {
+  scope.descend();
+  for (const std::string_view each : function.default_attributes) add_attribute(each, scope, op);
+  const FunctionCall call(function, op);
+  scope.call = &call;
+  for (const std::string_view each : function.nodes) add_operator(each, scope, result);
+  for (const Operator& copy : call.passed_through()) result.operators.push_back(copy);
+}
+
+void add_operator(std::string_view message, Scope scope, Model& result) {
   Operator op;
+  std::string overload;
   std::vector<std::string_view> attributes;
   for (Fields field(message); field.next();) {
-    if (field.number() == node::kInput) op.inputs.emplace_back(field.bytes());
-    if (field.number() == node::kOutput) op.outputs.emplace_back(field.bytes());
+    if (field.number() == node::kInput) op.inputs.push_back(scope.bind(field.bytes()));
+    if (field.number() == node::kOutput) op.outputs.push_back(scope.bind(field.bytes()));
     if (field.number() == node::kName) op.name = field.bytes();
     if (field.number() == node::kOpType) op.type = field.bytes();
     if (field.number() == node::kDomain) op.domain = read_domain(field.bytes());
+    if (field.number() == node::kOverload) overload = field.bytes();
     if (field.number() == node::kAttribute) attributes.push_back(field.bytes());
   }
+  if (scope.call != nullptr && !op.name.empty()) op.name.insert(0, scope.call->prefix());
   if (op.type.empty() || op.outputs.empty()) {
     fail(ErrorKind::kBadFile, "operator \"", op.name, "\" lacks its type or its outputs");
   }
   reading(op.type, op.name.empty() ? op.outputs.front() : op.name, [&] {
-    for (const std::string_view each : attributes)
-      op.attributes.insert(read_attribute(each, scope));
+    for (const std::string_view each : attributes) add_attribute(each, scope, op);
   });
-  return op;
+  if (const Function* function = scope.functions.call(op, overload)) {
+    inline_call(std::move(op), *function, scope, result);
+  } else {
+    result.operators.push_back(std::move(op));
+  }
 }
 
-void add_constant(const std::pair<std::string, Tensor>& constant, Model& result) {
-  if (!result.constants.insert(constant).second) {
-    fail(ErrorKind::kBadFile, "two initializers are named \"", constant.first, "\"");
+void add_constant(std::string_view message, Scope scope, Model& result) {
+  const auto [name, value] = read_tensor(message, scope.model_path);
+  if (!result.constants.emplace(scope.bind(name), value).second) {
+    fail(ErrorKind::kBadFile, "two initializers are named \"", name, "\"");
   }
 }
 
@@ -163,16 +202,16 @@ void read_graph(std::string_view message, Scope scope, Model& result) {
         result.name = field.bytes();
         break;
       case graph::kNode:
-        result.operators.push_back(read_operator(field.bytes(), scope));
+        add_operator(field.bytes(), scope, result);
         break;
       case graph::kInitializer:
-        add_constant(read_tensor(field.bytes(), scope.model_path), result);
+        add_constant(field.bytes(), scope, result);
         break;
       case graph::kInput:
-        result.inputs.push_back(read_port("input", field.bytes()));
+        result.inputs.push_back(read_port("input", field.bytes(), scope));
         break;
       case graph::kOutput:
-        result.outputs.push_back(read_port("output", field.bytes()));
+        result.outputs.push_back(read_port("output", field.bytes(), scope));
         break;
       case graph::kSparseInitializer:
         fail(ErrorKind::kUnsupported, "sparse initializers are not supported");
@@ -186,7 +225,7 @@ void read_graph(std::string_view message, Scope scope, Model& result) {
   sort_operators(result);
 }
 
-void read_opset(std::string_view message, Model& result) {
+void read_opset(std::string_view message, std::map<std::string, int64_t>& opsets) {
   std::string domain;
   int64_t version = 0;
   for (Fields field(message); field.next();) {
@@ -194,33 +233,38 @@ void read_opset(std::string_view message, Model& result) {
     if (field.number() == opset::kVersion) version = field.integer();
   }
   // Of several versions of one domain, ONNX binds operators to the highest.
-  result.opsets[domain] = std::max(result.opsets[domain], version);
+  opsets[domain] = std::max(opsets[domain], version);
 }
 
 Model read_model(std::span<const std::byte> bytes, const std::filesystem::path& path) {
   if (bytes.empty()) fail(ErrorKind::kBadFile, "the file is empty");
+  // Field 1 is a number in ONNX, and a name in Caffe2.
+  if (bytes.front() == std::byte{0x0A}) {
+    fail(ErrorKind::kBadFile, "the file is of another format. If it is a Caffe2 predict_net, ",
+         "give its init_net too.");
+  }
   Model result;
   std::optional<std::string_view> graph_message;
-  bool has_functions = false;
+  Functions functions(bytes.size());
   for (Fields field(as_characters(bytes)); field.next();) {
     const uint32_t number = field.number();
     if (number == model::kIrVersion) result.ir_version = field.integer();
     if (number == model::kModelVersion) result.model_version = field.integer();
     if (number == model::kDocString) result.description = field.bytes();
     if (number == model::kGraph) graph_message = field.bytes();
-    if (number == model::kOpsetImport) read_opset(field.bytes(), result);
+    if (number == model::kOpsetImport) read_opset(field.bytes(), result.opsets);
     if (number == model::kMetadataProps) result.metadata.push_back(read_entry(field.bytes()));
-    if (number == model::kFunctions) has_functions = true;
+    if (number == model::kFunctions) functions.add(field.bytes());
   }
   if (!graph_message || result.opsets.empty()) {
     fail(ErrorKind::kBadFile, "the file is cut short or of another format (it has no ",
          graph_message ? "opset" : "graph", ")");
   }
-  if (has_functions) {
-    fail(ErrorKind::kUnsupported,
-         "local functions are not supported. Inline them with onnx.inliner.");
-  }
-  read_graph(*graph_message, {.model_path = path}, result);
+  // A domain that only functions use may be imported by them alone.
+  std::map<std::string, int64_t> of_functions;
+  for (const std::string_view each : functions.opset_imports()) read_opset(each, of_functions);
+  result.opsets.merge(of_functions);
+  read_graph(*graph_message, {.model_path = path, .functions = functions}, result);
   if (result.outputs.empty()) fail(ErrorKind::kBadFile, "the graph has no outputs");
   verify(result);
   return result;

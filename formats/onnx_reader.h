@@ -1,7 +1,9 @@
 // ONNX in. The result is verified, has its operators sorted and owns its weights. Operators are
-// not interpreted: one that hone can't run is read like any other, Constant included.
+// not interpreted: one that hone can't run is read like any other, Constant included. Only a
+// call of one of the model's own functions is replaced, by the function's body.
+//
 // A cut, empty or foreign file is ErrorKind::kBadFile; what a Model can't hold (string or sparse
-// tensors, sequences as inputs, local functions) is ErrorKind::kUnsupported.
+// tensors, sequences as inputs) is ErrorKind::kUnsupported.
 #pragma once
 
 #include <cstddef>

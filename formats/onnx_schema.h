@@ -2,8 +2,15 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
+#include <string_view>
 
 namespace hone::core::onnx {
+
+// ONNX's own domain has two spellings.
+inline std::string read_domain(std::string_view domain) {
+  return std::string(domain == "ai.onnx" ? "" : domain);
+}
 
 namespace model {
 enum : uint32_t {
@@ -38,7 +45,28 @@ enum : uint32_t {
 }
 
 namespace node {
-enum : uint32_t { kInput = 1, kOutput = 2, kName = 3, kOpType = 4, kAttribute = 5, kDomain = 7 };
+enum : uint32_t {
+  kInput = 1,
+  kOutput = 2,
+  kName = 3,
+  kOpType = 4,
+  kAttribute = 5,
+  kDomain = 7,
+  kOverload = 8,
+};
+}
+
+namespace function {
+enum : uint32_t {
+  kName = 1,
+  kInput = 4,
+  kOutput = 5,
+  kNode = 7,
+  kOpsetImport = 9,
+  kDomain = 10,
+  kAttributeProto = 11,
+  kOverload = 13,
+};
 }
 
 namespace attribute {
@@ -53,6 +81,7 @@ enum : uint32_t {
   kInts = 8,
   kStrings = 9,
   kType = 20,
+  kRefAttrName = 21,
 };
 // AttributeType numbers FLOAT to STRINGS one below the fields that hold their values.
 constexpr int64_t type_of(uint32_t field) { return int64_t{field} - 1; }

@@ -178,12 +178,90 @@ TEST(OnnxReader, NamesWhatIsWrongWithAFile) {
       {kUnsupported, "Relu \"y\": attribute \"a\"",
        file_of_node(attribute_field("a", int_field(20, 11)))},
       {kUnsupported, "sparse", file_of(bytes_field(15, ""))},
-      {kUnsupported, "local functions", whole + bytes_field(25, "")},
       {kUnsupported, "nest more than", file_of(nested)},
   };
   for (const Case& each : cases) {
     EXPECT_TRUE(fails_with(each.kind, each.cause, [&] { parse_text(each.file); }));
   }
+}
+
+// A NodeProto's fields.
+string call_fields(const string& type, const std::vector<string>& inputs,
+                   const std::vector<string>& outputs) {
+  string fields = bytes_field(4, type) + (type.starts_with("My") ? bytes_field(7, "local") : "");
+  for (const string& input : inputs) fields += bytes_field(1, input);
+  for (const string& output : outputs) fields += bytes_field(2, output);
+  return fields;
+}
+
+// From "a" and "b" to "c" and "a".
+string function_field(const string& name, const std::vector<string>& nodes, string more = "") {
+  for (const string& node : nodes) more += bytes_field(7, node);
+  return bytes_field(25, bytes_field(1, name) + bytes_field(10, "local") + bytes_field(4, "a") +
+                             bytes_field(4, "b") + bytes_field(5, "c") + bytes_field(5, "a") +
+                             more);
+}
+
+TEST(OnnxReader, InlinesFunctionsWithEachCallsNamesAndAttributes) {
+  const auto refers = [](const string& name, const string& to) {
+    return attribute_field(name, int_field(20, 1) + bytes_field(21, to));
+  };
+  const string inner = function_field("MyInner",
+                                      {call_fields("Elu", {"a"}, {"t"}) + refers("alpha", "slope"),
+                                       call_fields("Clip", {"t", "b"}, {"c"})},
+                                      bytes_field(11, bytes_field(1, "slope") + float_field(2, 3)));
+  const string outer =
+      function_field("MyOuter", {call_fields("MyInner", {"a", "b"}, {"c"}) + refers("slope", "k")});
+  const string graph =
+      input_field("x") +
+      bytes_field(
+          1, call_fields("MyOuter", {"x", "x"}, {"t"}) + attribute_field("k", float_field(2, 2))) +
+      bytes_field(1, call_fields("MyOuter", {"t"}, {"y", "z"})) + output_field("y");
+  EXPECT_EQ(to_string(parse_text(file_of(graph) + outer + inner)),
+            "input x: float32\n"
+            "t/MyInner/t = Elu(x) alpha=2\n"
+            "t = Clip(t/MyInner/t, x)\n"
+            "y/MyInner/t = Elu(t) alpha=3\n"
+            "y = Clip(y/MyInner/t, )\n"
+            "z = Identity(t)\n"
+            "output y: float32\n");
+}
+
+TEST(OnnxReader, InlinesTheOverloadThatIsCalledAndRenamesInsideItsSubgraphs) {
+  const string branch = node_field("a", "t") + output_field("t");
+  const string choice =
+      call_fields("If", {"b"}, {"c"}) + attribute_field("then_branch", bytes_field(6, branch));
+  const string graph =
+      input_field("x") +
+      bytes_field(1, call_fields("My", {"x", "x"}, {"y"}) + bytes_field(8, "two")) +
+      output_field("y");
+  const Model model = parse_text(file_of(graph) + function_field("My", {}) +
+                                 function_field("My", {choice}, bytes_field(13, "two")));
+  const Attribute& inlined = model.operators.at(0).attributes.at("then_branch");
+  EXPECT_EQ(to_string(*std::get<std::shared_ptr<const Model>>(inlined)),
+            "y/My/t = Relu(x)\noutput y/My/t: float32\n");
+}
+
+TEST(OnnxReader, RefusesFunctionsThatNeverEndOrDoNotFit) {
+  const auto calling = [](const std::vector<string>& inputs) {
+    return file_of(input_field("x") + bytes_field(1, call_fields("My0", inputs, {"y"})) +
+                   output_field("y"));
+  };
+  const string endless = function_field("My0", {call_fields("My0", {"a"}, {"c"})});
+  string doubling;
+  for (int level = 0; level < 30; ++level) {
+    const string next = text("My", level + 1);
+    doubling += function_field(text("My", level),
+                               {call_fields(next, {"a"}, {"t"}), call_fields(next, {"t"}, {"c"})},
+                               bytes_field(8, string(1 << 16, ' ')));
+  }
+  EXPECT_TRUE(fails_with(ErrorKind::kUnsupported, "nest more than",
+                         [&] { parse_text(calling({"x"}) + endless); }));
+  EXPECT_TRUE(fails_with(ErrorKind::kUnsupported, "too large",
+                         [&] { parse_text(calling({"x"}) + doubling); }));
+  EXPECT_TRUE(fails_with(ErrorKind::kBadFile, "does not fit its function", [&] {
+    parse_text(calling({"x", "x", "x"}) + endless);
+  }));
 }
 
 class ExternalData : public testing::Test {
