@@ -2,6 +2,14 @@ hone_library(hone_formats
   USES hone_graph
   PRIVATELY_USES nlohmann_json::nlohmann_json protozero::protozero xxhash::xxhash
   SOURCES
+    caffe2/fills.cc
+    caffe2/geometry.cc
+    caffe2/image_rules.cc
+    caffe2/inputs.cc
+    caffe2/net.cc
+    caffe2/tensor_rules.cc
+    caffe2/translation.cc
+    caffe2_reader.cc
     checkpoint.cc
     file.cc
     fingerprint.cc
