@@ -7,6 +7,16 @@ hone_library(hone_transforms
     choose_layouts.cc
     constant_uses.cc
     differentiate.cc
+    edits/channel_axis.cc
+    edits/cut_at.cc
+    edits/describe_outputs.cc
+    edits/edit_model.cc
+    edits/input_spec.cc
+    edits/override_inputs.cc
+    edits/prepend_to_input.cc
+    edits/preprocess.cc
+    edits/probe_shapes.cc
+    edits/restate_batch.cc
     fold_batch_norm.cc
     fold_constants.cc
     fuse.cc
@@ -31,6 +41,7 @@ hone_library(hone_transforms
     lowering/rearranging.cc
     model_index.cc
     output_tail.cc
+    pick_channels.cc
     pipelines.cc
     promote_parameters.cc
     remove_dead_nodes.cc

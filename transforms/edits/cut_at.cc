@@ -1,0 +1,116 @@
+#include "transforms/edits/cut_at.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "transforms/inline_constants.h"
+#include "transforms/model_index.h"
+#include "transforms/remove_dead_operators.h"
+
+namespace hone::core {
+namespace {
+
+using TensorTypes = std::unordered_map<std::string, DataType>;
+
+constexpr size_t kMostListedTensors = 12;
+
+DataType result_type(const Operator& op, size_t output, const TensorTypes& types) {
+  const auto is_any = [&](std::initializer_list<std::string_view> names) {
+    return std::count(names.begin(), names.end(), op.type) > 0;
+  };
+  if (is_any({"ArgMax", "ArgMin", "NonMaxSuppression", "NonZero", "Shape", "Size"}) ||
+      (output == 1 && is_any({"MaxPool", "TopK"}))) {
+    return DataType::kInt64;
+  }
+  if (is_any({"Equal", "Greater", "GreaterOrEqual", "IsInf", "IsNaN", "Less", "LessOrEqual"}) ||
+      (output == 1 && op.type == "Dropout")) {
+    return DataType::kBool;
+  }
+  if (op.type == "Cast") return static_cast<DataType>(op.find<int64_t>("to").value_or(1));
+  if (is_any({"Constant", "ConstantOfShape"})) return constant_value(op).value_or(Tensor()).type();
+  if (op.type == "If") {
+    const auto branch = op.find<std::shared_ptr<const Model>>("then_branch");
+    const bool is_declared = branch && output < (*branch)->outputs.size();
+    return is_declared ? (*branch)->outputs[output].type : DataType::kFloat32;
+  }
+  const size_t like = is_any({"CastLike", "Where"}) ? 1 : 0;
+  const auto found = like < op.inputs.size() ? types.find(op.inputs[like]) : types.end();
+  return found != types.end() ? found->second : DataType::kFloat32;
+}
+
+TensorTypes tensor_types(const Model& model) {
+  TensorTypes types;
+  for (const Port& input : model.inputs) types[input.name] = input.type;
+  for (const auto& [name, tensor] : model.constants) types[name] = tensor.type();
+  for (const Operator& op : model.operators) {
+    for (size_t i = 0; i < op.outputs.size(); ++i) {
+      if (!op.outputs[i].empty()) types[op.outputs[i]] = result_type(op, i, types);
+    }
+  }
+  return types;
+}
+
+// Offers the last results that vary, as a cut is mostly near the end; those that hold the name, if
+// any.
+[[noreturn]] void refuse_tensor(const Model& model, const std::string& name) {
+  const ModelIndex index(model);
+  std::vector<std::string> all;
+  std::vector<std::string> similar;
+  for (const Operator& op : model.operators) {
+    if (op.outputs.empty() || !index.varies(op.outputs[0])) continue;
+    all.push_back(text('"', op.outputs[0], "\" (", op.type, ')'));
+    if ((all.back() + op.name).find(name) != std::string::npos) similar.push_back(all.back());
+  }
+  const std::span<const std::string> offered = similar.empty() ? all : similar;
+  std::string list;
+  for (const std::string& entry : offered.last(std::min(offered.size(), kMostListedTensors))) {
+    list += (list.empty() ? "" : ", ") + entry;
+  }
+  fail(ErrorKind::kInvalidArgument, "the model has no tensor \"", name, "\" to end at. The last ",
+       similar.empty() ? "ones" : "similar ones", " are ", list);
+}
+
+auto find_output(const Model& model, const std::string& name) {
+  return std::find_if(model.outputs.begin(), model.outputs.end(),
+                      [&](const Port& port) { return port.name == name; });
+}
+
+}  // namespace
+
+void add_outputs(Model& model, std::span<const std::string> tensors) {
+  if (tensors.empty()) return;
+  const TensorTypes types = tensor_types(model);
+  for (const std::string& name : tensors) {
+    if (!types.contains(name)) refuse_tensor(model, name);
+    if (std::count(tensors.begin(), tensors.end(), name) > 1) {
+      fail(ErrorKind::kInvalidArgument, "the output \"", name, "\" is given twice");
+    }
+    if (find_output(model, name) == model.outputs.end()) {
+      model.outputs.push_back({name, types.at(name)});
+    }
+  }
+}
+
+void cut_at(PromotedModel& promoted, std::span<const std::string> outputs) {
+  Model& model = promoted.model;
+  std::vector<Port> kept;
+  for (const std::string& name : outputs) kept.push_back(*find_output(model, name));
+  model.outputs = std::move(kept);
+  remove_dead_operators(model);
+
+  const ModelIndex index(model);
+  const auto is_cut_off = [&](const auto& value) { return index.reads(value.name) == 0; };
+  std::erase_if(model.inputs, is_cut_off);
+  std::erase_if(promoted.parameters, [&](const Parameter& parameter) {
+    return is_cut_off(parameter) && !parameter.is_state();
+  });
+  for (Parameter& parameter : promoted.parameters) {
+    if (is_cut_off(parameter) && parameter.status == Parameter::Status::kTrained) {
+      parameter.status = Parameter::Status::kFrozen;
+      parameter.reason += ", beyond the chosen outputs";
+    }
+  }
+}
+
+}  // namespace hone::core
