@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <limits>
@@ -25,6 +26,23 @@ struct OptimizerFlags {
   std::optional<float> momentum;
   std::optional<float> weight_decay;
 };
+
+// One preprocessing, and the inputs that get it.
+struct PreprocessingFlags {
+  Preprocessing steps;
+  std::vector<std::string> inputs;
+};
+
+std::vector<Preprocessing> chosen_preprocessing(const PreprocessingFlags& flags) {
+  const Preprocessing& steps = flags.steps;
+  if (steps.mean.empty() && steps.scale.empty() && !steps.channels_last &&
+      steps.pixels == Pixels::kNone) {
+    return {};
+  }
+  std::vector<Preprocessing> chosen(std::max<size_t>(flags.inputs.size(), 1), steps);
+  for (size_t i = 0; i < flags.inputs.size(); ++i) chosen[i].input = flags.inputs[i];
+  return chosen;
+}
 
 Optimizer chosen_optimizer(const OptimizerFlags& flags) {
   const auto kind =
@@ -89,9 +107,9 @@ CLI::Option* add_path(CLI::App& command, const std::string& flag, std::filesyste
 }
 
 // A list that takes one value each time that its flag is given, so that MODEL may come after it.
-void add_globs(CLI::App& command, const std::string& flag, std::vector<std::string>& target,
-               const std::string& help) {
-  command.add_option(flag, target, help)->allow_extra_args(false)->type_name("GLOB");
+CLI::Option* add_list(CLI::App& command, const std::string& flag, auto& target,
+                      const std::string& type, const std::string& help) {
+  return command.add_option(flag, target, help)->allow_extra_args(false)->type_name(type);
 }
 
 CLI::Option* add_count(CLI::App& command, const std::string& flag, auto& target,
@@ -108,7 +126,8 @@ CLI::Option* add_rate(CLI::App& command, const std::string& flag, auto& target,
 }
 
 void add_model(CLI::App& command, ModelArguments& model) {
-  add_path(command, "MODEL", model.path, "An ONNX file")->required();
+  add_path(command, "MODEL", model.path, "An ONNX file, or a Caffe2 predict_net")->required();
+  add_path(command, "--init-net", model.init_net, "The weights of a Caffe2 MODEL");
   Options& options = model.options;
   command.option_defaults()->group("Where it runs");
   add_choice(command, "--backend", options.backend,
@@ -123,10 +142,44 @@ void add_model(CLI::App& command, ModelArguments& model) {
   command.option_defaults()->group("Options");
 }
 
+void add_edits(CLI::App& command, Options& options, PreprocessingFlags& preprocessing) {
+  command.option_defaults()->group("What goes in and out");
+  add_list(command, "--output", options.outputs, "TENSOR", "End the model here; repeatable");
+  add_list(command, "--input-shape", options.input_shapes, "SPEC",
+           "[NAME[:TYPE]:]1x3x224x224, with -1 for a free axis, or [NAME:]TYPE; repeatable");
+  command
+      .add_option("--input-batch", options.input_batch,
+                  "The batch size that the inputs and an export declare; -1 for any")
+      ->check(in_range(1, std::numeric_limits<int32_t>::max()) | CLI::IsMember({-1}))
+      ->type_name("N");
+
+  Preprocessing& steps = preprocessing.steps;
+  add_list(command, "--mean", steps.mean, "A,B,C", "Of (x - mean) * scale: one, or one a channel")
+      ->delimiter(',');
+  add_list(command, "--scale", steps.scale, "A,B,C", "Of (x - mean) * scale: one, or one a channel")
+      ->delimiter(',');
+  command.add_flag("--channels-last", steps.channels_last, "The data has its channels last");
+  const std::map<std::string, Pixels> formats = {{"grey", Pixels::kGrey},
+                                                 {"rgb", Pixels::kRgb},
+                                                 {"bgr", Pixels::kBgr},
+                                                 {"rgba", Pixels::kRgba},
+                                                 {"bgra", Pixels::kBgra}};
+  auto* pixels = add_choice(command, "--pixels", steps.pixels, formats,
+                            "The data is uint8, with these channels last");
+  add_choice(command, "--model-pixels", steps.model_pixels, formats,
+             "What the model takes. Default: grey, rgb or rgba")
+      ->needs(pixels);
+  add_count(command, "--channel-axis", steps.channel_axis, "The model's. Default: from its graph");
+  add_list(command, "--preprocess", preprocessing.inputs, "INPUT",
+           "Which input these are for, where there are several; repeatable");
+  command.option_defaults()->group("Options");
+}
+
 void add_recipe(CLI::App& command, Options& options, OptimizerFlags& optimizer) {
   command.option_defaults()->group("How it trains");
-  add_globs(command, "--train", options.train, "Train only the parameters that match; repeatable");
-  add_globs(command, "--freeze", options.freeze, "Leave those that match alone; repeatable");
+  add_list(command, "--train", options.train, "GLOB",
+           "Train only the parameters that match; repeatable");
+  add_list(command, "--freeze", options.freeze, "GLOB", "Leave those that match alone; repeatable");
   add_choice(command, "--loss", options.loss,
              {{"cross-entropy", Loss::kCrossEntropy}, {"mse", Loss::kMse}},
              "Default: cross-entropy after a Softmax or for integer labels");
@@ -243,10 +296,13 @@ void add_model_command(CLI::App& app, const std::string& name, const std::string
                        Invocation& invocation) {
   const auto arguments = std::make_shared<Arguments>();
   const auto optimizer = std::make_shared<OptimizerFlags>();
+  const auto preprocessing = std::make_shared<PreprocessingFlags>();
   CLI::App& command = add_command(app, name, help, invocation);
   add_options(command, *arguments, *optimizer);
   add_model(command, arguments->model);
-  command.callback([arguments, optimizer, &invocation] {
+  add_edits(command, arguments->model.options, *preprocessing);
+  command.callback([arguments, optimizer, preprocessing, &invocation] {
+    arguments->model.options.preprocessing = chosen_preprocessing(*preprocessing);
     arguments->model.options.optimizer = chosen_optimizer(*optimizer);
     invocation.command = *arguments;
   });
@@ -256,7 +312,7 @@ void add_model_command(CLI::App& app, const std::string& name, const std::string
 
 std::variant<Invocation, int> parse_arguments(int argc, const char* const* argv) {
   Invocation invocation;
-  CLI::App app("Fine-tunes an ONNX model on the device that runs it.", "hone");
+  CLI::App app("Fine-tunes an ONNX or Caffe2 model on the device that runs it.", "hone");
   app.set_version_flag("--version", fmt::format("hone {}", version()));
   app.get_formatter()->column_width(40);
   app.require_subcommand(0, 1);

@@ -19,7 +19,13 @@ inline constexpr int64_t kDefaultBatch = 32;
 
 struct ModelArguments {
   std::filesystem::path path;
+  std::filesystem::path init_net;  // empty unless `path` is a Caffe2 predict_net
   Options options;
+
+  [[nodiscard]] Session open() const {
+    return init_net.empty() ? Session::open(path, options)
+                            : Session::open_caffe2(path, init_net, options);
+  }
 };
 
 // Each is [NAME=]FILE.

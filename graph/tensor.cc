@@ -146,11 +146,17 @@ void with_codec(DataType type, const Action& action) {
 template <typename To>
 void decode_all(DataType type, std::span<const std::byte> bytes, To* result) {
   with_codec(type, [&]<typename Codec>(Codec) {
-    typename Codec::Stored stored{};
-    for (size_t i = 0; i < bytes.size() / sizeof(stored); ++i) {
-      std::memcpy(&stored, &bytes[i * sizeof(stored)], sizeof(stored));
-      result[i] = convert<To>(Codec::decode(stored));
-    }
+    using Stored = typename Codec::Stored;
+    const auto decode_run = [&]<size_t kLength>(size_t first, std::array<Stored, kLength> run) {
+      std::memcpy(run.data(), &bytes[first * sizeof(Stored)], sizeof(run));
+      for (size_t i = 0; i < kLength; ++i) result[first + i] = convert<To>(Codec::decode(run[i]));
+    };
+    // A copied run of a fixed length is vectorised even at GCC's -O2.
+    constexpr size_t kRun = 16;
+    const size_t count = bytes.size() / sizeof(Stored);
+    size_t next = 0;
+    for (; next + kRun <= count; next += kRun) decode_run(next, std::array<Stored, kRun>());
+    for (; next < count; ++next) decode_run(next, std::array<Stored, 1>());
   });
 }
 

@@ -16,6 +16,7 @@ hone_library(hone_runtime
     planner/timeline.cc
     profile.cc
     program.cc
+    read_array.cc
     reference/bind_kernel.cc
     reference/reference_backend.cc
     run_once.cc
@@ -40,6 +41,7 @@ hone_configure_target(hone
   SOURCES
     c_api/boundary.cc
     c_api/describe.cc
+    c_api/model_edits.cc
     c_api/open.cc
     c_api/session_handle.cc
     c_api/state.cc

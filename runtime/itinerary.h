@@ -9,6 +9,7 @@
 
 #include "runtime/planner/planner.h"
 #include "runtime/schedule.h"
+#include "transforms/pick_channels.h"
 
 namespace hone::core {
 
@@ -34,6 +35,7 @@ struct Itinerary {
     std::vector<ValueId> names;  // the input and its views
     int64_t offset;              // of its copy in the arena
     bool is_read_in_place;       // whether its readers can do with the caller's own floats
+    ChannelPicks picks = {};
   };
 
   std::vector<CompiledLaunch> launches;  // as in the schedule; empty for views

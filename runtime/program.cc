@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "kernels/float_mode.h"
+#include "runtime/read_array.h"
 
 namespace hone::core {
 
@@ -58,12 +59,13 @@ void Program::prepare() {
 
 void Program::take_in(const Itinerary::Input& input, const ArrayView& array) {
   float* address = arena_ + input.offset;
-  if (input.is_read_in_place && array.type == DataType::kFloat32 &&
+  if (input.is_read_in_place && array.type == DataType::kFloat32 && array.row_stride == 0 &&
+      input.picks.empty() &&
       reinterpret_cast<uintptr_t>(array.bytes.data()) % alignof(float) == 0) {
     // No launch writes to an input.
     address = const_cast<float*>(reinterpret_cast<const float*>(array.bytes.data()));
   } else {
-    decode_floats(array.type, array.bytes, address);
+    read_array(array, input.picks, address);
   }
   for (const ValueId name : input.names) addresses_[name] = address;
 }

@@ -24,7 +24,7 @@ class Program {
   Program(const Schedule& schedule, Itinerary itinerary, Store& store);
 
   // `arena` has itinerary().arena_floats, on a 64-byte boundary. `inputs` have the graph's element
-  // counts, are of any type, and may be read until the step ends.
+  // counts once their channels are picked, are of any type, and may be read until the step ends.
   void start(float* arena, std::span<const ArrayView> inputs);
   void run();
   void commit();

@@ -58,7 +58,7 @@ void print_result(const BenchArguments& arguments, const std::vector<float>& tim
 }  // namespace
 
 void run(const BenchArguments& arguments, Format format) {
-  Session session = Session::open(arguments.model.path, arguments.model.options);
+  Session session = arguments.model.open();
   SyntheticBatch batch(
       session, arguments.training ? arguments.batch.value_or(kDefaultBatch) : arguments.batch);
   if (arguments.training) batch.add_labels(session);

@@ -5,8 +5,9 @@
 namespace hone::cli {
 
 void run(const ExportArguments& arguments, Format format) {
-  check_destination(arguments.out, {arguments.model.path, arguments.checkpoint});
-  Session session = Session::open(arguments.model.path, arguments.model.options);
+  check_destination(arguments.out,
+                    {arguments.model.path, arguments.model.init_net, arguments.checkpoint});
+  Session session = arguments.model.open();
   if (!arguments.checkpoint.empty()) session.load_checkpoint(arguments.checkpoint);
   session.export_onnx(arguments.out, arguments.options);
   print_written_file("export", arguments.out, format);

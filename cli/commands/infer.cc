@@ -47,12 +47,12 @@ void print_outputs(const Outputs& outputs, const Paths& paths, Format format) {
 }  // namespace
 
 void run(const InferArguments& arguments, Format format) {
-  Session session = Session::open(arguments.model.path, arguments.model.options);
+  Session session = arguments.model.open();
   if (!arguments.checkpoint.empty()) session.load_checkpoint(arguments.checkpoint);
 
   std::vector<NamedArray> arrays = open_inputs(arguments.data, session.inputs());
   std::vector<TensorView> inputs;
-  Paths keep = {arguments.model.path, arguments.checkpoint};
+  Paths keep = {arguments.model.path, arguments.model.init_net, arguments.checkpoint};
   for (auto& [name, array] : arrays) {
     inputs.push_back(array.whole().named(name.c_str()));
     keep.push_back(array.path());

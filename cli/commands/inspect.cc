@@ -140,7 +140,7 @@ void print_tables(const Findings& findings) {
 }  // namespace
 
 void run(const InspectArguments& arguments, Format format) {
-  Session session = Session::open(arguments.model.path, arguments.model.options);
+  Session session = arguments.model.open();
   const Findings findings = examine(session, arguments.batch);
   if (format == Format::kJson) {
     print_events(findings);

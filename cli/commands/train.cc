@@ -21,7 +21,7 @@ void check_trainable(const Session& session) {
 }
 
 void check_destinations(const TrainArguments& arguments, Paths keep) {
-  keep.push_back(arguments.model.path);
+  keep.insert(keep.end(), {arguments.model.path, arguments.model.init_net});
   if (!arguments.checkpoint.empty()) {
     check_destination(arguments.checkpoint, keep);
     if (!arguments.resume && std::filesystem::exists(arguments.checkpoint)) {
@@ -114,7 +114,7 @@ void train(const TrainArguments& arguments, Session& session, Dataset& training,
 }  // namespace
 
 void run(const TrainArguments& arguments, Format format) {
-  Session session = Session::open(arguments.model.path, arguments.model.options);
+  Session session = arguments.model.open();
   check_trainable(session);
 
   Dataset training(arguments.training, session, arguments.batch);

@@ -13,14 +13,19 @@ namespace hone::cli {
 namespace {
 
 TensorView placeholder(const Port& input, std::optional<int64_t> batch) {
-  if (!input.shape) refuse("the model declares no shape for its input \"{}\"", input.name);
+  if (!input.shape) {
+    refuse("the model declares no shape for its input \"{}\"; give one with --input-shape",
+           input.name);
+  }
   Shape shape = *input.shape;
   if (batch || (!shape.empty() && shape[0] == HONE_UNKNOWN)) {
     shape = with_batch(shape, batch.value_or(1));
   }
   if (std::find(shape.begin(), shape.end(), HONE_UNKNOWN) != shape.end()) {
-    refuse("the model's input \"{}\" has the shape {}, which leaves more than the batch free",
-           input.name, shape_text(*input.shape));
+    refuse(
+        "the model's input \"{}\" has the shape {}, which leaves more than the batch free; fix it "
+        "with --input-shape",
+        input.name, shape_text(*input.shape));
   }
   return {element_type(input.type).floating ? HONE_FLOAT32 : HONE_UINT8, shape};
 }

@@ -69,7 +69,7 @@ typedef enum hone_type {
 
 enum { HONE_MAX_RANK = 8 };
 
-// A view of a dense row-major array in the host's byte order, aligned for its type. Inputs and
+// A view of a row-major array in the host's byte order, aligned for its type. Inputs and
 // labels may be of any type: hone converts their values, and does not rescale them.
 typedef struct hone_tensor {
   // An input's name; for labels, that of the output that they belong to. Null or "" stands for the
@@ -80,6 +80,9 @@ typedef struct hone_tensor {
   int64_t shape[HONE_MAX_RANK];
   const void* data;
   size_t byte_size;  // of `data`; checked against the type and the shape
+  // 0 for a dense array. For an input's pixels of [N, H, W, C], the bytes from the start of one row
+  // to the next, through all N * H rows. The last row needs no padding after it.
+  size_t row_stride;
 } hone_tensor;
 
 // ---- Opening a model ----------------------------------------------------------------------------
@@ -101,6 +104,34 @@ typedef enum hone_optimizer {
   HONE_OPTIMIZER_ADAM = 1,
   HONE_OPTIMIZER_ADAMW = 2
 } hone_optimizer;
+
+typedef enum hone_pixels {
+  HONE_PIXELS_NONE = 0,
+  HONE_PIXELS_GREY = 1,
+  HONE_PIXELS_RGB = 2,
+  HONE_PIXELS_BGR = 3,
+  HONE_PIXELS_RGBA = 4,
+  HONE_PIXELS_BGRA = 5
+} hone_pixels;
+
+// What hone does to one input before the model reads it. It becomes part of the model: it does not
+// train, and an export keeps it. A field that is zero asks for nothing.
+typedef struct hone_preprocessing {
+  const char* input;  // null where the model has one
+
+  // Of (x - mean) * scale, on the raw values. Each has one value, or one for each of the model's
+  // channels, in the model's order.
+  const float* mean;
+  size_t mean_count;
+  const float* scale;
+  size_t scale_count;
+
+  bool channels_last;  // the app's array has them last, wherever the model has them
+  // The app's array is uint8, with these channels last. Alpha is dropped and grey is repeated.
+  hone_pixels pixels;
+  hone_pixels model_pixels;  // what the model takes; by default grey, RGB or RGBA, by its channels
+  int32_t channel_axis;      // the model's, for a graph that does not tell
+} hone_preprocessing;
 
 // Stands in a field whose default depends on the optimizer or on the model.
 enum { HONE_DEFAULT = -1 };
@@ -134,6 +165,17 @@ typedef struct hone_options {
   float batch_norm_momentum;        // HONE_DEFAULT: the model file's, otherwise 0.9
   bool batch_norm_frozen;           // train on the running statistics, and leave them alone
   bool batch_norm_biased_variance;  // in the running variance, as ONNX has it and PyTorch does not
+
+  // Tensors at which to end the model, in place of its own outputs. Inputs that they don't need go.
+  const char* const* outputs;
+  size_t output_count;
+  // What the inputs are declared as: "[NAME[:TYPE]:]1x3x224x224", with -1 for a free axis, or
+  // "[NAME:]TYPE". The shape is the model's, before `preprocessing` moves or adds channels.
+  const char* const* input_shapes;
+  size_t input_shape_count;
+  int64_t input_batch;  // declared by the inputs and the export; -1 for free. Calls take any.
+  const hone_preprocessing* preprocessing;
+  size_t preprocessing_count;
 } hone_options;
 
 // Sets the defaults. `struct_size` is sizeof(hone_options).
@@ -150,6 +192,13 @@ HONE_API hone_status hone_open(const char* path, const hone_options* options,
 // The same from a file's bytes, which may be freed once the call returns.
 HONE_API hone_status hone_open_memory(const void* bytes, size_t size, const hone_options* options,
                                       hone_session** session);
+
+// The same two for a Caffe2 model: its binary predict_net, and the init_net with its weights.
+HONE_API hone_status hone_open_caffe2(const char* predict_net, const char* init_net,
+                                      const hone_options* options, hone_session** session);
+HONE_API hone_status hone_open_caffe2_memory(const void* predict_net, size_t predict_size,
+                                             const void* init_net, size_t init_size,
+                                             const hone_options* options, hone_session** session);
 
 // Null is allowed.
 HONE_API void hone_close(hone_session* session);
@@ -238,7 +287,7 @@ HONE_API hone_status hone_get_model_info(const hone_session* session, hone_model
 
 enum { HONE_UNKNOWN = -1 };
 
-// An input or output, as the model file declares it.
+// An input or output, as the model file and the options declare it.
 typedef struct hone_port {
   size_t struct_size;
   const char* name;

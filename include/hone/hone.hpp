@@ -101,7 +101,7 @@ class Shape {
   size_t rank_ = 0;
 };
 
-// A view of a dense row-major array. Like std::span, it owns neither the values nor the name.
+// A view of a row-major array. Like std::span, it owns neither the values nor the name.
 class TensorView {
  public:
   // From a vector, array or span of numbers.
@@ -116,8 +116,8 @@ class TensorView {
 
   // Calls that read no data, such as estimate_memory(), need no bytes.
   TensorView(hone_type type, const Shape& shape, std::span<const std::byte> bytes = {})
-      : tensor_{nullptr, type,         static_cast<uint32_t>(shape.size()),
-                {},      bytes.data(), bytes.size()} {
+      : tensor_{nullptr,      type, static_cast<uint32_t>(shape.size()), {}, bytes.data(),
+                bytes.size(), 0} {
     std::copy(shape.begin(), shape.end(), tensor_.shape);
   }
 
@@ -147,17 +147,31 @@ class TensorView {
     return view;
   }
 
+  // For pixels of [N, H, W, C] whose rows start `stride` bytes apart.
+  [[nodiscard]] TensorView with_row_stride(size_t stride) const {
+    TensorView view = *this;
+    view.tensor_.row_stride = stride;
+    return view;
+  }
+
   // Up to `count` samples from `first` on, so that the last batch may be short.
   [[nodiscard]] TensorView batch(int64_t first, int64_t count) const {
     Shape extents = shape();
     if (extents.empty() || first < 0 || first >= extents[0] || count < 1) {
       throw Error(HONE_INVALID_ARGUMENT, "the batch lies outside the tensor's first axis");
     }
-    const size_t sample_bytes = tensor_.byte_size / static_cast<size_t>(extents[0]);
+    // The last row's padding may be missing.
+    const size_t stride = std::max<size_t>(tensor_.row_stride, 1);
+    const size_t padded_size = (tensor_.byte_size + stride - 1) / stride * stride;
+    const size_t sample_bytes = padded_size / static_cast<size_t>(extents[0]);
     extents[0] = std::min(count, extents[0] - first);
-    const auto part = bytes().subspan(static_cast<size_t>(first) * sample_bytes,
-                                      static_cast<size_t>(extents[0]) * sample_bytes);
-    return TensorView(type(), extents, part).named(tensor_.name);
+    const auto rest =
+        bytes().subspan(std::min(static_cast<size_t>(first) * sample_bytes, tensor_.byte_size));
+    const auto part =
+        rest.first(std::min(static_cast<size_t>(extents[0]) * sample_bytes, rest.size()));
+    return TensorView(type(), extents, part)
+        .named(tensor_.name)
+        .with_row_stride(tensor_.row_stride);
   }
 
  private:
@@ -256,6 +270,25 @@ struct BatchNormOptions {
   bool biased_variance = false;
 };
 
+enum class Pixels {
+  kNone = HONE_PIXELS_NONE,
+  kGrey = HONE_PIXELS_GREY,
+  kRgb = HONE_PIXELS_RGB,
+  kBgr = HONE_PIXELS_BGR,
+  kRgba = HONE_PIXELS_RGBA,
+  kBgra = HONE_PIXELS_BGRA
+};
+
+struct Preprocessing {
+  std::string input = {};        // empty where the model has one
+  std::vector<float> mean = {};  // (x - mean) * scale
+  std::vector<float> scale = {};
+  bool channels_last = false;
+  Pixels pixels = Pixels::kNone;
+  Pixels model_pixels = Pixels::kNone;
+  int channel_axis = 0;  // 0 takes it from the graph
+};
+
 struct Options {
   Optimizer optimizer = Adam{};
   Loss loss = Loss::kAuto;
@@ -266,6 +299,10 @@ struct Options {
   int threads = 0;             // 0 lets hone choose
   uint64_t memory_budget = 0;  // in bytes; 0 for no bound
   uint64_t seed = 0;
+  std::vector<std::string> outputs = {};       // tensors at which to end the model
+  std::vector<std::string> input_shapes = {};  // "[NAME[:TYPE]:]1x3x224x224"
+  int64_t input_batch = 0;                     // 0 for the file's, -1 for a free one
+  std::vector<Preprocessing> preprocessing = {};
 };
 
 struct ExportOptions {
@@ -278,7 +315,10 @@ namespace detail {
 class COptions {
  public:
   explicit COptions(const Options& from)
-      : train_(c_strings(from.train)), freeze_(c_strings(from.freeze)) {
+      : train_(c_strings(from.train)),
+        freeze_(c_strings(from.freeze)),
+        outputs_(c_strings(from.outputs)),
+        input_shapes_(c_strings(from.input_shapes)) {
     hone_options_init(&options_, sizeof(options_));
     options_.backend = static_cast<hone_backend>(from.backend);
     options_.threads = from.threads;
@@ -292,6 +332,19 @@ class COptions {
     options_.batch_norm_momentum = from.batch_norm.momentum.value_or(options_.batch_norm_momentum);
     options_.batch_norm_frozen = from.batch_norm.frozen;
     options_.batch_norm_biased_variance = from.batch_norm.biased_variance;
+    options_.outputs = outputs_.data();
+    options_.output_count = outputs_.size();
+    options_.input_shapes = input_shapes_.data();
+    options_.input_shape_count = input_shapes_.size();
+    options_.input_batch = from.input_batch;
+    for (const Preprocessing& each : from.preprocessing) {
+      preprocessing_.push_back({each.input.c_str(), each.mean.data(), each.mean.size(),
+                                each.scale.data(), each.scale.size(), each.channels_last,
+                                static_cast<hone_pixels>(each.pixels),
+                                static_cast<hone_pixels>(each.model_pixels), each.channel_axis});
+    }
+    options_.preprocessing = preprocessing_.data();
+    options_.preprocessing_count = preprocessing_.size();
     std::visit([this](const auto& optimizer) { set(optimizer); }, from.optimizer);
   }
   COptions(const COptions&) = delete;
@@ -324,6 +377,9 @@ class COptions {
 
   std::vector<const char*> train_;
   std::vector<const char*> freeze_;
+  std::vector<const char*> outputs_;
+  std::vector<const char*> input_shapes_;
+  std::vector<hone_preprocessing> preprocessing_;
   hone_options options_ = {};
 };
 
@@ -389,6 +445,23 @@ class Session {
     hone_session* handle = nullptr;
     detail::check(
         hone_open_memory(file.data(), file.size(), detail::COptions(options).get(), &handle));
+    return Session(handle);
+  }
+
+  static Session open_caffe2(const std::filesystem::path& predict_net,
+                             const std::filesystem::path& init_net, const Options& options = {}) {
+    hone_session* handle = nullptr;
+    detail::check(hone_open_caffe2(predict_net.c_str(), init_net.c_str(),
+                                   detail::COptions(options).get(), &handle));
+    return Session(handle);
+  }
+
+  static Session open_caffe2(std::span<const std::byte> predict_net,
+                             std::span<const std::byte> init_net, const Options& options = {}) {
+    hone_session* handle = nullptr;
+    detail::check(hone_open_caffe2_memory(predict_net.data(), predict_net.size(), init_net.data(),
+                                          init_net.size(), detail::COptions(options).get(),
+                                          &handle));
     return Session(handle);
   }
 

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <cstring>
 #include <span>
+#include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "graph/error.h"
 #include "graph/shape.h"
@@ -36,6 +38,13 @@ T* not_null(T* pointer, std::string_view name) {
 template <typename T>
 std::span<const T> list_of(const T* first, size_t count, std::string_view name) {
   return {count > 0 ? not_null(first, name) : first, count};
+}
+
+inline std::vector<std::string> strings_of(const char* const* first, size_t count,
+                                           std::string_view name) {
+  std::vector<std::string> list;
+  for (const char* each : list_of(first, count, name)) list.emplace_back(not_null(each, name));
+  return list;
 }
 
 template <typename List>

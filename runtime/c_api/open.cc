@@ -2,7 +2,9 @@
 #include <array>
 #include <utility>
 
+#include "formats/caffe2_reader.h"
 #include "formats/onnx_reader.h"
+#include "runtime/c_api/model_edits.h"
 #include "runtime/c_api/session_handle.h"
 #include "runtime/cpu/cpu_backend.h"
 #include "runtime/reference/reference_backend.h"
@@ -39,10 +41,8 @@ hone_options complete(const hone_options* given) {
   return options;
 }
 
-std::vector<std::string> globs(const char* const* first, size_t count, std::string_view name) {
-  std::vector<std::string> list;
-  for (const char* glob : list_of(first, count, name)) list.emplace_back(not_null(glob, name));
-  return list;
+std::span<const std::byte> file_of(const void* bytes, size_t size, std::string_view name) {
+  return list_of(static_cast<const std::byte*>(bytes), size, name);
 }
 
 Optimizer optimizer_of(const hone_options& options) {
@@ -58,8 +58,9 @@ Optimizer optimizer_of(const hone_options& options) {
 
 SessionOptions session_options(const hone_options& options) {
   SessionOptions result = {
-      .selection = {.train = globs(options.train, options.train_count, "train"),
-                    .freeze = globs(options.freeze, options.freeze_count, "freeze")},
+      .edits = model_edits(options),
+      .selection = {.train = strings_of(options.train, options.train_count, "train"),
+                    .freeze = strings_of(options.freeze, options.freeze_count, "freeze")},
       .loss = look_up(kLosses, options.loss, "hone_loss"),
       .training = {.optimizer = optimizer_of(options),
                    .batch_norm = {.biased_variance = options.batch_norm_biased_variance,
@@ -85,14 +86,15 @@ int32_t threads_for(hone_backend backend, int32_t asked) {
   return asked > 0 ? asked : describe_cpu().performance_cores;
 }
 
-hone_session* open(Model model, const hone_options* given, const std::filesystem::path& source) {
+hone_session* open(Model model, const hone_options* given,
+                   std::vector<std::filesystem::path> sources) {
   const hone_options options = complete(given);
   const hone_backend kind = look_up(kBackends, options.backend, "hone_backend");
   const int32_t threads = threads_for(kind, options.threads);
   auto backend = kind == HONE_BACKEND_CPU ? make_cpu_backend(threads) : make_reference_backend();
-  return new hone_session{
-      .session = Session(std::move(model), session_options(options), std::move(backend), source),
-      .threads = threads};
+  return new hone_session{.session = Session(std::move(model), session_options(options),
+                                             std::move(backend), std::move(sources)),
+                          .threads = threads};
 }
 
 hone_device describe_device(hone_backend backend) {
@@ -121,7 +123,7 @@ hone_status hone_open(const char* path, const hone_options* options, hone_sessio
   return core::guarded([&] {
     *core::not_null(session, "session") = nullptr;
     const std::filesystem::path source = core::not_null(path, "path");
-    *session = core::open(core::read_onnx(source), options, source);
+    *session = core::open(core::read_onnx(source), options, {source});
   });
 }
 
@@ -129,8 +131,28 @@ hone_status hone_open_memory(const void* bytes, size_t size, const hone_options*
                              hone_session** session) {
   return core::guarded([&] {
     *core::not_null(session, "session") = nullptr;
-    const auto file = core::list_of(static_cast<const std::byte*>(bytes), size, "bytes");
-    *session = core::open(core::parse_onnx(file), options, {});
+    *session = core::open(core::parse_onnx(core::file_of(bytes, size, "bytes")), options, {});
+  });
+}
+
+hone_status hone_open_caffe2(const char* predict_net, const char* init_net,
+                             const hone_options* options, hone_session** session) {
+  return core::guarded([&] {
+    *core::not_null(session, "session") = nullptr;
+    const std::filesystem::path predict = core::not_null(predict_net, "predict_net");
+    const std::filesystem::path init = core::not_null(init_net, "init_net");
+    *session = core::open(core::read_caffe2(predict, init), options, {predict, init});
+  });
+}
+
+hone_status hone_open_caffe2_memory(const void* predict_net, size_t predict_size,
+                                    const void* init_net, size_t init_size,
+                                    const hone_options* options, hone_session** session) {
+  return core::guarded([&] {
+    *core::not_null(session, "session") = nullptr;
+    const auto predict = core::file_of(predict_net, predict_size, "predict_net");
+    const auto init = core::file_of(init_net, init_size, "init_net");
+    *session = core::open(core::parse_caffe2(predict, init), options, {});
   });
 }
 

@@ -57,6 +57,9 @@ void Call::match(const Model& model, Mode new_mode, std::span<const ArrayView> i
          "the loss takes labels for one output, but the call has ", given_labels.size(),
          " label tensors");
   }
+  if (given_labels[0].row_stride != 0) {
+    fail(ErrorKind::kUnsupported, "labels have to be dense, with no gaps between their rows");
+  }
   labelled_output = find_port(model.outputs, "output", given_labels[0].name, 0);
   arrays.push_back(given_labels[0]);
 }

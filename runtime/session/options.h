@@ -3,11 +3,13 @@
 #include <cstdint>
 #include <optional>
 
+#include "transforms/edits/edit_model.h"
 #include "transforms/pipelines.h"
 
 namespace hone::core {
 
 struct SessionOptions {
+  ModelEdits edits = {};
   ParameterSelection selection = {};
   LossKind loss = LossKind::kAutomatic;
   TrainingOptions training = {};

@@ -60,12 +60,14 @@ ProgramCache::Draft ProgramCache::draft(const Call& call, Graph graph) const {
     if (is_settled(value)) value.layout = *store_.layout(value.name);
   }
 
+  std::vector<ChannelPicks> picks = pick_channels(graph);
   Schedule schedule = make_schedule(std::move(graph), backend_, is_settled);
   Footprint footprint = {.states = store_.sizes_after(schedule.state_values()),
                          .kept = schedule.kept_floats()};
   const int64_t limit = budget_floats_ - footprint.total();
   Itinerary itinerary = make_itinerary(
       schedule, backend_, [&](const TaskList& list) { return plan_arena(list, limit); });
+  for (size_t i = 0; i < picks.size(); ++i) itinerary.inputs[i].picks = std::move(picks[i]);
   footprint.arena = itinerary.arena_floats;
   return {std::move(schedule), std::move(itinerary), std::move(footprint)};
 }

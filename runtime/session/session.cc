@@ -28,14 +28,15 @@ std::vector<std::string> find_blockers(const PromotedModel& promoted) {
 }  // namespace
 
 Session::Session(Model model, SessionOptions options, std::unique_ptr<Backend> backend,
-                 const std::filesystem::path& source)
+                 std::vector<std::filesystem::path> sources)
     : options_(std::move(options)),
-      source_(source.empty() ? source : std::filesystem::absolute(source)),
+      sources_(std::move(sources)),
       backend_(std::move(backend)),
       state_{.model_fingerprint = fingerprint(model), .seed = options_.seed},
       programs_(state_.store, *backend_, options_.memory_budget) {
   check_options(options_);
-  Promotion promotion = promote_parameters(std::move(model), options_.selection);
+  for (std::filesystem::path& source : sources_) source = absolute(source);
+  Promotion promotion = edit_model(std::move(model), options_.edits, options_.selection);
   promoted_ = std::move(promotion.promoted);
   state_.store = Store(std::move(promotion.weights));
   blockers_ = find_blockers(promoted_);
@@ -104,7 +105,8 @@ void Session::release_memory() {
 
 void Session::refuse_source(const std::filesystem::path& path) const {
   std::error_code one_is_missing;
-  if (std::filesystem::equivalent(path, source_, one_is_missing)) {
+  for (const std::filesystem::path& source : sources_) {
+    if (!equivalent(path, source, one_is_missing)) continue;
     fail(ErrorKind::kInvalidArgument, "\"", path.string(),
          "\" is the model that was opened, and is never overwritten. Choose another path.");
   }

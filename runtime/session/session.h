@@ -34,9 +34,9 @@ struct MemoryEstimate {
 
 class Session {
  public:
-  // `source` is the file that the model came from, if any. It is never overwritten.
+  // `sources` are the files that the model came from. They are never overwritten.
   Session(Model model, SessionOptions options, std::unique_ptr<Backend> backend,
-          const std::filesystem::path& source = {});
+          std::vector<std::filesystem::path> sources = {});
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 
@@ -75,7 +75,7 @@ class Session {
   void refuse_source(const std::filesystem::path& path) const;
 
   SessionOptions options_;
-  std::filesystem::path source_;
+  std::vector<std::filesystem::path> sources_;
   std::unique_ptr<Backend> backend_;
   PromotedModel promoted_;
   std::vector<std::string> blockers_;

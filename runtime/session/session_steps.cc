@@ -17,6 +17,10 @@ constexpr std::array<int64_t, 1> kScheduleShape = {2};
 
 Mode mode_for(Arrays labels) { return labels.empty() ? Mode::kInfer : Mode::kTrain; }
 
+bool is_dense_float32(const ArrayView& array) {
+  return array.type == DataType::kFloat32 && array.row_stride == 0;
+}
+
 // `labels` have been checked to be whole numbers below `classes`.
 float accuracy(std::span<const float> scores, const ArrayView& labels, int64_t classes) {
   const size_t width = size_of(labels.type);
@@ -131,7 +135,7 @@ CachedProgram& Session::start_call(Mode mode, Arrays inputs, Arrays labels) {
 
   for (size_t i = 0; i < call_.input_count; ++i) {
     const ArrayView& array = call_.arrays[i];
-    const bool can_wait = array.type == DataType::kFloat32 && cached->gradients_expose_input[i];
+    const bool can_wait = is_dense_float32(array) && cached->gradients_expose_input[i];
     if (is_floating(array.type) && !can_wait) {
       check_finite(array.name, std::as_bytes(program.input(i)));
     }
@@ -142,7 +146,7 @@ CachedProgram& Session::start_call(Mode mode, Arrays inputs, Arrays labels) {
 
 void Session::explain_not_finite(std::string_view what) const {
   for (const ArrayView& array : std::span(call_.arrays).first(call_.input_count)) {
-    if (array.type == DataType::kFloat32) check_finite(array.name, array.bytes);
+    if (is_dense_float32(array)) check_finite(array.name, array.bytes);
   }
   fail(ErrorKind::kNotFinite, what, " is not finite, though the inputs are. Nothing was changed. ",
        "Check the inputs' scale, or go back to earlier weights and lower the learning rate.");

@@ -7,8 +7,8 @@
 hone_status teach_from_c(const char* model, float scores[3]) {
   const uint8_t pixels[36] = {0};
   const int32_t wanted = 2;
-  const hone_tensor image = {NULL, HONE_UINT8, 4, {1, 1, 6, 6}, pixels, sizeof pixels};
-  const hone_tensor label = {NULL, HONE_INT32, 1, {1}, &wanted, sizeof wanted};
+  const hone_tensor image = {NULL, HONE_UINT8, 4, {1, 1, 6, 6}, pixels, sizeof pixels, 0};
+  const hone_tensor label = {NULL, HONE_INT32, 1, {1}, &wanted, sizeof wanted, 0};
 
   hone_options options;
   hone_options_init(&options, sizeof options);
