@@ -259,13 +259,19 @@ struct Optimizer {
   float beta2 = 0.999F;
   float epsilon = 1e-8F;
   float weight_decay = 0;
+  bool nesterov = false;  // SGD's
+  bool keeps_gradient = false;
 
-  // Tensors of state for each parameter: SGD's velocity if it has momentum, or Adam's two moments.
-  [[nodiscard]] int slots() const { return kind != Kind::kSgd ? 2 : (momentum != 0 ? 1 : 0); }
+  // SGD's velocity if it has momentum, or Adam's two.
+  [[nodiscard]] int moments() const { return kind != Kind::kSgd ? 2 : (momentum != 0 ? 1 : 0); }
+  // Tensors of state for each parameter: the moments, then the gradient if it is kept.
+  [[nodiscard]] int slots() const { return moments() + (keeps_gradient ? 1 : 0); }
 };
 
-// (schedule, then for each parameter: parameter, gradient, slots...). The schedule is [2]: the
-// learning rate, and this step's number, from 1. PyTorch's formulas.
+// (schedule, then for each parameter: parameter, gradient, slots...). PyTorch's formulas. The
+// schedule is [3]: the learning rate, this update's number, and a factor on the gradients, by which
+// they are clipped. A kept gradient is copied as it comes. Numbers start from 1; with 0, that copy
+// is all that happens.
 struct Update {
   Optimizer optimizer;
 };

@@ -237,7 +237,7 @@ class ShapeRule {
   Shapes operator()(const Update& update) const {
     const size_t group = 2 + update.optimizer.slots();
     require(in_.size() % group == 1, "it takes the schedule, then ", group, " inputs a parameter");
-    require_shape(0, {2});
+    require_shape(0, {3});
     for (size_t first = 1; first < in_.size(); first += group) {
       for (size_t i = 1; i < group; ++i) require_shape(first + i, in_[first]);
     }

@@ -11,8 +11,10 @@ struct OptimizerStep {
   float beta2 = 0;
   float epsilon = 0;
   float weight_decay = 0;
+  bool nesterov = false;
   float learning_rate = 0;
   float number = 1;  // of this step, from 1
+  float gradient_factor = 1;
 };
 
 }  // namespace hone::kernels

@@ -23,8 +23,10 @@ kernels::OptimizerStep kernel_argument(const Optimizer& optimizer, const float* 
           .beta2 = optimizer.beta2,
           .epsilon = optimizer.epsilon,
           .weight_decay = optimizer.weight_decay,
+          .nesterov = optimizer.nesterov,
           .learning_rate = schedule[0],
-          .number = schedule[1]};
+          .number = schedule[1],
+          .gradient_factor = schedule[2]};
 }
 
 kernels::DropoutMask kernel_argument(const Dropout& dropout, const float* key) {

@@ -5,9 +5,12 @@
 namespace hone::core {
 
 std::vector<std::string> slot_names(const Optimizer& optimizer, const std::string& parameter) {
-  if (optimizer.slots() == 0) return {};
-  if (optimizer.kind == Optimizer::Kind::kSgd) return {"hone/momentum_buffer/" + parameter};
-  return {"hone/exp_avg/" + parameter, "hone/exp_avg_sq/" + parameter};
+  std::vector<std::string> names;
+  if (optimizer.moments() == 1) names = {"hone/momentum_buffer/" + parameter};
+  if (optimizer.moments() == 2)
+    names = {"hone/exp_avg/" + parameter, "hone/exp_avg_sq/" + parameter};
+  if (optimizer.keeps_gradient) names.push_back("hone/grad/" + parameter);
+  return names;
 }
 
 void append_optimizer(Graph& graph, const std::vector<ValueId>& parameters,

@@ -129,7 +129,7 @@ LossGraph training_graph(PromotedModel promoted, std::span<const Shape> input_sh
   const std::vector<ValueId> gradients = differentiate(graph, {loss.seed}, weights);
   graph.outputs = {loss.value, append_finiteness_check(graph, gradients, statistics)};
   append_statistic_updates(graph, statistics);
-  append_optimizer(graph, weights, gradients, options.optimizer, graph.add_input("schedule", {2}));
+  append_optimizer(graph, weights, gradients, options.optimizer, graph.add_input("schedule", {3}));
   remove_dead_nodes(graph);
   return {std::move(graph), std::move(loss.labels)};
 }

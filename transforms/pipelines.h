@@ -50,7 +50,7 @@ struct TrainingOptions {
   BatchNormOptions batch_norm = {};
 };
 
-// Inputs: the model's, the labels, and Update's schedule [2]. Outputs: the loss [], and the sum of
+// Inputs: the model's, the labels, and Update's schedule [3]. Outputs: the loss [], and the sum of
 // the squares of all gradients and batch statistics [], which must be finite for the step to
 // commit. The Blend nodes and the Update come last. Fails if no trained weight reaches the loss.
 LossGraph training_graph(PromotedModel promoted, std::span<const Shape> input_shapes,

@@ -8,8 +8,11 @@ namespace {
 void sgd(const OptimizerStep& step, int64_t count, const float* gradient, float* parameter,
          float* velocity) {
   for (int64_t i = 0; i < count; ++i) {
-    float direction = gradient[i] + step.weight_decay * parameter[i];
-    if (step.momentum != 0) direction = velocity[i] = step.momentum * velocity[i] + direction;
+    float direction = step.gradient_factor * gradient[i] + step.weight_decay * parameter[i];
+    if (step.momentum != 0) {
+      velocity[i] = step.momentum * velocity[i] + direction;
+      direction = step.nesterov ? direction + step.momentum * velocity[i] : velocity[i];
+    }
     parameter[i] -= step.learning_rate * direction;
   }
 }
@@ -21,7 +24,7 @@ void adam(const OptimizerStep& step, int64_t count, const float* gradient, float
   const double second_correction = 1 - std::pow(double{step.beta2}, step.number);
   for (int64_t i = 0; i < count; ++i) {
     const double decay = double{step.weight_decay} * parameter[i];
-    const double g = gradient[i] + (decoupled ? 0 : decay);
+    const double g = step.gradient_factor * gradient[i] + (decoupled ? 0 : decay);
     mean[i] = static_cast<float>(step.beta1 * mean[i] + (1 - step.beta1) * g);
     mean_square[i] = static_cast<float>(step.beta2 * mean_square[i] + (1 - step.beta2) * g * g);
     const double direction =

@@ -36,7 +36,8 @@ void update_weights(const UpdateRule& settings, float* weights, const float* gra
   const auto [first, second] = slots;
   for (int64_t i = 0; i < count; i += kLanes) {
     const Vector weight = load(weights + i);
-    const Vector gradient = hn::MulAdd(weight, splat(rule.weight_gradient), load(gradients + i));
+    const Vector gradient = hn::MulAdd(weight, splat(rule.weight_gradient),
+                                       load(gradients + i) * splat(rule.gradient_factor));
     Vector direction = gradient;
     if (rule.is_adam) {
       const Vector mean = hn::MulAdd(load(first + i) - gradient, splat(rule.keep_first), gradient);
@@ -48,6 +49,7 @@ void update_weights(const UpdateRule& settings, float* weights, const float* gra
     } else if (first != nullptr) {
       direction = hn::MulAdd(load(first + i), splat(rule.keep_first), gradient);
       store(direction, first + i);
+      if (rule.is_nesterov) direction = hn::MulAdd(direction, splat(rule.keep_first), gradient);
     }
     store(hn::NegMulAdd(direction, splat(rule.rate), weight * splat(rule.keep_weight)),
           weights + i);
@@ -69,13 +71,15 @@ float sum_of_squares(const float* x, int64_t rows, int64_t width) {
 
 UpdateRule::UpdateRule(const OptimizerStep& step)
     : is_adam(step.kind != OptimizerStep::Kind::kSgd),
+      is_nesterov(step.nesterov),
+      gradient_factor(step.gradient_factor),
       keep_weight(step.kind == OptimizerStep::Kind::kAdamW
                       ? 1 - step.learning_rate * step.weight_decay
                       : 1),
       weight_gradient(step.kind == OptimizerStep::Kind::kAdamW ? 0 : step.weight_decay),
       keep_first(is_adam ? step.beta1 : step.momentum),
       rate(step.learning_rate) {
-  if (!is_adam) return;
+  if (!is_adam || step.number == 0) return;
   const auto correction = [&](float beta) {
     return 1 - std::pow(double{beta}, double{step.number});
   };

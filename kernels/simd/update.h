@@ -16,6 +16,8 @@ struct UpdateRule {
   explicit UpdateRule(const OptimizerStep& step);
 
   bool is_adam;
+  bool is_nesterov;
+  float gradient_factor;
   float keep_weight;      // AdamW's decay
   float weight_gradient;  // the others' decay, which is added to the gradient
   float keep_first;       // momentum, or beta1

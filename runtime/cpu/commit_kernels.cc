@@ -78,17 +78,22 @@ Kernel compile_plain(const SumOfSquares& /*sum*/, const Site& site) {
 }
 
 Kernel compile_plain(const Update& update, const Site& site) {
-  const int slots = update.optimizer.slots();
-  return {.run = [tasks = deal(site, 1, 2 + slots), update, slots, inputs = site.launch.node.inputs,
+  return {.run = [tasks = deal(site, 1, 2 + update.optimizer.slots()), optimizer = update.optimizer,
+                  inputs = site.launch.node.inputs,
                   &pool = site.device.pool](const Memory& memory) {
-    const kernels::UpdateRule rule(kernel_argument(update.optimizer, memory[inputs[0]]));
+    const kernels::OptimizerStep step = kernel_argument(optimizer, memory[inputs[0]]);
+    const kernels::UpdateRule rule(step);
+    const int moments = optimizer.moments();
     pool.run(std::ssize(tasks), [&](int64_t task, int /*thread*/) {
       for (const Stretch& stretch : tasks[task]) {
         const auto at = [&](int place) {
-          return place < 2 + slots ? memory[inputs[stretch.input + place]] + stretch.offset
-                                   : nullptr;
+          return memory[inputs[stretch.input + place]] + stretch.offset;
         };
-        kernels::update(rule, at(0), at(1), {at(2), at(3)}, stretch.rows * kBlock);
+        const int64_t count = stretch.rows * kBlock;
+        if (optimizer.keeps_gradient) std::copy_n(at(1), count, at(2 + moments));
+        if (step.number == 0) continue;
+        kernels::update(rule, at(0), at(1),
+                        {moments > 0 ? at(2) : nullptr, moments > 1 ? at(3) : nullptr}, count);
       }
     });
   }};

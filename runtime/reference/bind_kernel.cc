@@ -261,10 +261,12 @@ class Binder {
   Kernel operator()(const Update& update) const {
     return bind([optimizer = update.optimizer, counts = input_counts()](const Operands& o) {
       const kernels::OptimizerStep step = kernel_argument(optimizer, o.in(0));
-      const int slots = optimizer.slots();
-      for (size_t i = 1; i < counts.size(); i += 2 + slots) {
-        reference::update(step, counts[i], o.in(i + 1), o.in(i), slots > 0 ? o.in(i + 2) : nullptr,
-                          slots > 1 ? o.in(i + 3) : nullptr);
+      const int moments = optimizer.moments();
+      for (size_t i = 1; i < counts.size(); i += 2 + optimizer.slots()) {
+        if (optimizer.keeps_gradient) std::copy_n(o.in(i + 1), counts[i], o.in(i + 2 + moments));
+        if (step.number == 0) continue;
+        reference::update(step, counts[i], o.in(i + 1), o.in(i),
+                          moments > 0 ? o.in(i + 2) : nullptr, moments > 1 ? o.in(i + 3) : nullptr);
       }
     });
   }

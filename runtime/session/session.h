@@ -84,7 +84,7 @@ class Session {
 
   // Of the call in progress. They are members so that a warm one allocates nothing.
   Call call_;
-  std::array<float, 2> schedule_ = {};
+  std::array<float, 3> schedule_ = {};
   std::vector<ArrayView> outputs_;
 };
 

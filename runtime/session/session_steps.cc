@@ -13,7 +13,7 @@ constexpr size_t kLoss = 0;
 constexpr size_t kGradientSquares = 1;  // in training
 constexpr size_t kScores = 1;           // in evaluation
 
-constexpr std::array<int64_t, 1> kScheduleShape = {2};
+constexpr std::array<int64_t, 1> kScheduleShape = {3};
 
 Mode mode_for(Arrays labels) { return labels.empty() ? Mode::kInfer : Mode::kTrain; }
 
@@ -104,7 +104,7 @@ Labels Session::expected_labels(Arrays inputs, std::string_view output) {
 void Session::match_call(Mode mode, Arrays inputs, Arrays labels) {
   call_.match(model(), mode, inputs, labels);
   if (mode != Mode::kTrain) return;
-  schedule_ = {options_.learning_rate, static_cast<float>(state_.optimizer_steps + 1)};
+  schedule_ = {options_.learning_rate, static_cast<float>(state_.optimizer_steps + 1), 1};
   call_.arrays.push_back({.shape = kScheduleShape, .bytes = std::as_bytes(std::span(schedule_))});
 }
 

@@ -41,7 +41,7 @@ TEST(ShapeRules, GiveTheOutputsShapes) {
       {Slice{{4}, {-2}, {3}}, {{5}}, {{3}}},
       {Concat{1}, {{2, 3}, {2, 0}, {2, 4}}, {{2, 7}}},
       {CrossEntropy{}, {{4, 3}, {4}}, {Shape{}, {4, 3}}},
-      {Update{{.momentum = 0.9F}}, {{2}, x, x, x}, {}},
+      {Update{{.momentum = 0.9F}}, {{3}, x, x, x}, {}},
   };
   for (const Row& row : rows) {
     EXPECT_EQ(output_shapes(row.primitive, row.inputs), row.outputs) << name_of(row.primitive);
@@ -85,7 +85,7 @@ TEST(ShapeRules, RefuseWhatAKernelTakesForGranted) {
       {Concat{0}, {{2, 3}, {2, 4}}, "only along axis 0"},
       {Concat{0}, {}, "at least one"},
       {CrossEntropy{}, {{4, 3}, {3}}, "has to be [4]"},
-      {Update{{.kind = Optimizer::Kind::kAdam}}, {{2}, x, x, x}, "4 inputs a parameter"},
+      {Update{{.kind = Optimizer::Kind::kAdam}}, {{3}, x, x, x}, "4 inputs a parameter"},
       {Blend{}, {{3}, {4}}, "differ"},
   };
   for (const Row& row : rows) {

@@ -53,7 +53,7 @@ std::vector<ValueId> variables_with_role(const CaseBuilder& b, Role role) {
 }
 
 // As training_graph ends a step, but from optimizer state that is not zero.
-void add_commit(CaseBuilder& b, const Optimizer& optimizer) {
+void add_commit(CaseBuilder& b, const KernelCase& settings) {
   const std::vector<ValueId> weights = variables_with_role(b, Role::kState);
   const std::vector<ValueId> gradients = add_gradients(b, weights).gradients;
   std::vector<ValueId> checked = gradients;
@@ -63,8 +63,9 @@ void add_commit(CaseBuilder& b, const Optimizer& optimizer) {
   for (const ValueId statistic : b.statistics) {
     b.graph.add_node(Blend{0.7F, 0.4F}, {b.frozen({b.graph.shape(statistic)[1]}), statistic});
   }
-  const ValueId schedule = b.given(Tensor::of_floats({2}, std::vector<float>{0.5F, 3}));
-  append_optimizer(b.graph, weights, gradients, optimizer, schedule);
+  const ValueId schedule =
+      b.given(Tensor::of_floats({3}, std::vector<float>{0.5F, settings.update_number, 0.8F}));
+  append_optimizer(b.graph, weights, gradients, settings.optimizer, schedule);
   for (const auto& [name, id] : b.graph.states) {
     if (!b.state.contains(name)) b.state[name] = b.uniform(b.graph.shape(id), 0.01F, 0.1F);
   }
@@ -212,7 +213,7 @@ TEST_P(Kernels, CpuMatchesReferenceWithFrozenWeights) {
 // No input takes a gradient, and the others stay in the backend's layouts.
 TEST_P(Kernels, CpuMatchesReferenceInATrainingStep) {
   CaseBuilder b = forward_graph();
-  add_commit(b, GetParam().optimizer);
+  add_commit(b, GetParam());
   expect_cpu_matches_reference(b);
 }
 

@@ -88,12 +88,12 @@ State after_three_steps(const Optimizer& optimizer) {
   const ValueId unreached = graph.add_state("unreached", {2});
   const ValueId gradient = graph.add(Unary{UnaryFunction::kAffine, 1, 0}, {w});
   append_optimizer(graph, {w, unreached}, {gradient, kNoValue}, optimizer,
-                   graph.add_input("schedule", {2}));
+                   graph.add_input("schedule", {3}));
   State state = {{"w", floats({2}, {1, -2})}, {"unreached", floats({2}, {3, 4})}};
   for (const auto& [name, id] : graph.states) state.emplace(name, floats({2}, {0, 0}));
   float number = 0;
   for (const float rate : {0.1F, 0.2F, 0.05F}) {
-    state = execute(graph, {floats({2}, {rate, ++number})}, state).state;
+    state = execute(graph, {floats({3}, {rate, ++number, 1})}, state).state;
   }
   return state;
 }

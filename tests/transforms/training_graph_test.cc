@@ -36,7 +36,7 @@ Step train(const Model& model, const Tensor& x, const Tensor& labels,
   const Graph graph = training_graph(promoted, std::vector<Shape>{x.shape()}, settings.objective,
                                      {.batch_norm = settings.batch_norm})
                           .graph;
-  const Execution run = execute(graph, {x, labels, floats({2}, {0.1F, 1})}, weights);
+  const Execution run = execute(graph, {x, labels, floats({3}, {0.1F, 1, 1})}, weights);
   Step step = {graph, run.outputs[0].floats()[0], run.outputs[1].floats()[0], run.state, {}};
   for (const auto& [name, tensor] : weights) {
     if (!is_close(run.state.at(name), tensor, 0)) step.changed.push_back(name);

@@ -16,6 +16,7 @@ struct KernelCase {
   std::function<ValueId(CaseBuilder&)> build;  // returns the result
   double condition = 1;                        // by how much it magnifies rounding errors
   Optimizer optimizer = {.momentum = 0.9F};
+  float update_number = 3;
 };
 
 inline void PrintTo(const KernelCase& entry, std::ostream* stream) { *stream << entry.name; }
