@@ -51,6 +51,8 @@ class ProgramCache {
 
   // What add() would plan, or else the least that it could. Changes nothing.
   [[nodiscard]] Footprint measure(const Call& call, Graph graph) const;
+  // What the budget bounds.
+  [[nodiscard]] int64_t held_floats() const;
 
   // Releases the arenas if the budget has no room beside them for passing copies of the store.
   void make_room_for_copies(int copies);
@@ -68,7 +70,6 @@ class ProgramCache {
   [[nodiscard]] Draft draft(const Call& call, Graph graph) const;
   void drop_programs_that_cannot_fit(int64_t store_floats);
   void make_room(int64_t floats, size_t programs_to_spare);
-  [[nodiscard]] int64_t held_floats() const;
 
   Store& store_;
   Backend& backend_;

@@ -14,6 +14,7 @@
 #include "runtime/cpu/cpu_backend.h"
 #include "runtime/reference/reference_backend.h"
 #include "runtime/session/finite_inputs.h"
+#include "runtime/session/program_cache.h"
 #include "tests/support/fails_with.h"
 #include "tests/support/residual_tower.h"
 #include "transforms/pipelines.h"
@@ -149,6 +150,33 @@ TEST(Program, ReadsAnInputInPlaceIfOnlyRelayoutsReadIt) {
   EXPECT_EQ(rig.run(inputs), std::vector<float>({11, 23, 32, 44}));
   EXPECT_EQ(rig.program->input(0).data(), inputs[0].data());
   EXPECT_NE(rig.program->input(1).data(), inputs[1].data());
+}
+
+TEST(ProgramCache, HoldsNoMoreThanTheBudgetAsModesAndBatchesAlternate) {
+  const Promotion tower = promote_parameters(residual_tower());
+  const std::unique_ptr<Backend> backend = make_cpu_backend(1);
+  const auto most_bytes_held = [&](std::optional<int64_t> budget) {
+    Store store((NamedTensors(tower.weights)));
+    ProgramCache cache(store, *backend, budget);
+    int64_t most = 0;
+    for (const int64_t batch : {4, 16, 3, 16, 9}) {
+      const std::vector<Shape> shapes = {{batch, 3, 8, 8}};
+      for (const Mode mode : {Mode::kInfer, Mode::kTrain}) {
+        Call call = {.mode = mode, .arrays = {{.shape = shapes[0]}}, .input_count = 1};
+        if (mode == Mode::kTrain) call.arrays.push_back({.type = DataType::kInt64});
+        if (cache.find(call) == nullptr) {
+          cache.add(call, mode == Mode::kTrain
+                              ? training_graph(tower.promoted, shapes, {}, {})
+                              : LossGraph{inference_graph(tower.promoted, shapes)});
+        }
+        cache.lend_arena();
+        most = std::max(most, cache.held_floats());
+      }
+    }
+    return bytes_of(most);
+  };
+  const int64_t budget = most_bytes_held(std::nullopt) * 2 / 3;
+  EXPECT_LE(most_bytes_held(budget), budget);
 }
 
 TEST(FiniteInputs, NamesTheFirstElementThatIsNot) {
