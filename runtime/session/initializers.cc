@@ -7,13 +7,11 @@
 namespace hone::core {
 namespace {
 
-using Start = Purpose::Start;
-
 constexpr float kUsualSlope = 0.25F;  // of PyTorch's PReLU
 
 float bound_for(const Parameter& parameter, Initializer initializer) {
   Shape shape = parameter.shape;
-  if (parameter.start == Start::kDrawnTransposed && shape.size() >= 2) {
+  if (parameter.start == Purpose::Start::kDrawnTransposed && shape.size() >= 2) {
     shape = {shape.back(), shape[shape.size() - 2]};
   }
   while (shape.size() < 2) shape.insert(shape.begin(), 1);
@@ -36,18 +34,18 @@ void draw(std::span<float> values, float bound, const std::string& name, uint64_
 Tensor initial_value(const Parameter& parameter, Initializer initializer, uint64_t seed) {
   std::vector<float> values(element_count(parameter.shape));
   switch (parameter.start) {
-    case Start::kAsIs:
+    case Purpose::Start::kAsIs:
       fail(ErrorKind::kInternal, '"', parameter.name, "\" has no fresh value");
-    case Start::kZeros:
+    case Purpose::Start::kZeros:
       break;
-    case Start::kOnes:
+    case Purpose::Start::kOnes:
       values.assign(values.size(), 1);
       break;
-    case Start::kSlope:
+    case Purpose::Start::kSlope:
       values.assign(values.size(), kUsualSlope);
       break;
-    case Start::kDrawn:
-    case Start::kDrawnTransposed:
+    case Purpose::Start::kDrawn:
+    case Purpose::Start::kDrawnTransposed:
       draw(values, bound_for(parameter, initializer), parameter.name, seed);
       break;
   }
