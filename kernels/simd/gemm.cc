@@ -158,10 +158,17 @@ void multiply_panels(const Product& product, Lookahead& lookahead) {
 }
 
 void multiply_transposed_panels(const Product& product, Lookahead& lookahead) {
+  const int64_t step_depth = divide_up(product.depth, divide_up(product.depth, kDepthStep));
   for_each_panel(product, [&](const Product& panel, int64_t vectors) HWY_ATTR {
-    for (int64_t row = 0; row < panel.rows; row += kBlock) {
-      multiply_rows<true>(panel, vectors, panel.a.at(row / kBlock, 0), panel.c.at(0, row),
-                          std::min(kBlock, panel.rows - row), lookahead);
+    Product step = panel;
+    for (int64_t done = 0; done < panel.depth; done += step_depth) {
+      step.depth = std::min(step_depth, panel.depth - done);
+      step.b = panel.b.from(0, done);
+      for (int64_t row = 0; row < panel.rows; row += kBlock) {
+        multiply_rows<true>(step, vectors, panel.a.at(row / kBlock, done), panel.c.at(0, row),
+                            std::min(kBlock, panel.rows - row), lookahead);
+      }
+      step.accumulate = true;
     }
   });
 }
@@ -175,10 +182,13 @@ void transpose_blocks(ConstMatrix from, Matrix to, int64_t rows, int64_t columns
     for (int64_t row = 0; row < rows; row += kBlock) {
       const float* in = from.at(column / kBlock, row);
       float* out = to.at(row / kBlock, column);
+      // A filter's blocks lie far apart, where the hardware does not look ahead.
+      auto ahead = Lookahead::Cursor::from(in, 2 * from.block_stride);
+      for (int64_t line = 0; line < kBlock; ++line) ahead.fetch();
       if (row + kBlock <= rows && column + kBlock <= columns) {
-        transpose_plane(in, kBlock, out, kBlock, kBlock, kBlock);
+        transpose_plane(Tag(), in, kBlock, out, kBlock, kBlock, kBlock);
       } else {
-        transpose_plane(in, kBlock, out, kBlock, std::min(kBlock, rows - row),
+        transpose_plane(hn::Full128<float>(), in, kBlock, out, kBlock, std::min(kBlock, rows - row),
                         std::min(kBlock, columns - column));
       }
     }

@@ -21,6 +21,10 @@ class Lookahead {
     uintptr_t address;
     uintptr_t step;
 
+    static Cursor from(const float* start, int64_t floats_further = 0) {
+      return {reinterpret_cast<uintptr_t>(start) + floats_further * sizeof(float), kLine};
+    }
+
     void fetch() {
       // NOLINTNEXTLINE(performance-no-int-to-ptr): never dereferenced
       __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // into L2

@@ -78,8 +78,8 @@ void copy_plane(const Plane& p) {
   const bool is_transpose =
       p.inner.strides[kOut] == 1 && p.inner.strides[kA] > 1 && p.outer.strides[kA] == 1;
   if (is_transpose) {
-    return transpose_plane(p.a, p.inner.strides[kA], p.out, p.outer.strides[kOut], p.inner.extent,
-                           p.outer.extent);
+    return transpose_plane(hn::Full128<float>(), p.a, p.inner.strides[kA], p.out,
+                           p.outer.strides[kOut], p.inner.extent, p.outer.extent);
   }
   if (p.inner.extent >= kLanes && p.inner.strides[kOut] == 1 &&
       (p.inner.strides[kA] == 0 || p.inner.strides[kA] == 1)) {

@@ -124,6 +124,7 @@ template <ChannelSums::Kind kSums, typename Finish, typename Function>
 HWY_NOINLINE void unstage_blocks(const Tile from, const Region region, const Sink& sink,
                                  int64_t slot, const Function function, Lookahead& lookahead) {
   using enum ChannelSums::Kind;
+  const bool streams = sink.streams;
   const int64_t step = region.row_step * kBlock;
   for (int64_t b = 0; b < region.blocks; ++b) {
     const int64_t block = region.block + b;
@@ -162,7 +163,11 @@ HWY_NOINLINE void unstage_blocks(const Tile from, const Region region, const Sin
               second[v] = hn::MulAdd(value, factor, second[v]);
             }
           }
-          if (kSums == kNone || y != nullptr) store(value, y + offset + v * kLanes);
+          if (streams) {
+            hn::Stream(value, Tag(), y + offset + v * kLanes);
+          } else if (kSums == kNone || y != nullptr) {
+            store(value, y + offset + v * kLanes);
+          }
         }
         offset += step;
         ahead.fetch();
@@ -294,7 +299,7 @@ void look_ahead(const Sink& sink, const Region& region, Lookahead& lookahead) {
   list(sink.addend.matrix, region, lookahead);
   list(sink.gate.matrix, region, lookahead);
   list(sink.sums.other, region, lookahead);
-  list(sink.y, region, lookahead);
+  if (!sink.streams) list(sink.y, region, lookahead);
 }
 
 }  // namespace hone::kernels

@@ -36,6 +36,12 @@ struct Source {
   ConstMatrix sample_scale = {};  // one row for each sample
   ConstMatrix sample_shift = {};
   int64_t sample_rows = 1;
+
+  // Whether staging would only copy x.
+  [[nodiscard]] bool is_plain() const {
+    return x.scale == nullptr && x.shift == nullptr && second.matrix.data == nullptr &&
+           !activation && sample_scale.data == nullptr && sample_shift.data == nullptr;
+  }
 };
 
 // Sums by channel of what a Sink stores. Each task adds into a slot of its own, and the slots are
@@ -70,6 +76,8 @@ struct Sink {
   std::optional<Unary> activation = {};
   ScaledMatrix gate = {};
   ChannelSums sums = {};
+  // Whether y bypasses the caches. The thread pool's atomic operations order such stores too.
+  bool streams = false;
 };
 
 // In each of some blocks, some lines of evenly spaced rows.

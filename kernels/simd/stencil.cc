@@ -33,11 +33,14 @@ HWY_INLINE void in_even_parts(int64_t total, const Body& body) {
   }
 }
 
-// A strip of kColumns, down all lines. kStep is the input's column step, or 0 for any other.
-template <int kColumns, int kStep>
+// A strip of kColumns, down all lines. kStep is the input's column step, or 0 for any other. The
+// taps come in runs of kRun neighbours, which share their loads.
+template <int kColumns, int kStep, int kRun>
 HWY_NOINLINE void correlate_strip(const Sweep sweep, const float* input, const float* filter,
                                   int64_t filter_step, float* output, Lookahead& lookahead) {
-  const int64_t step = (kStep != 0 ? kStep : sweep.input.column) * kBlock;
+  constexpr int kSpacing = std::max(kStep, 1);
+  const int64_t load_step = (kStep != 0 ? 1 : sweep.input.column) * kBlock;
+  const Tap* const end = sweep.taps.data() + sweep.taps.size();
   Lookahead::Cursor ahead = lookahead.take(sweep.lines * std::ssize(sweep.taps) * kVectorsPerBlock);
   for (int64_t line = 0; line < sweep.lines; ++line) {
     for (int64_t lane = 0; lane < kBlock; lane += kLanes) {
@@ -45,13 +48,24 @@ HWY_NOINLINE void correlate_strip(const Sweep sweep, const float* input, const f
       std::array<Vector, kColumns> sums;
 #pragma GCC unroll 8
       for (Vector& sum : sums) sum = zero();
-      for (const Tap tap : sweep.taps) {
-        const Vector weight = load(filter + tap.index * filter_step + lane);
-        const float* const at = in + tap.offset * kBlock;
-#pragma GCC unroll 8
-        for (int i = 0; i < kColumns; ++i)
-          sums[i] = hn::MulAdd(load(at + i * step), weight, sums[i]);
-        ahead.fetch();
+      for (const Tap* run = sweep.taps.data(); run != end; run += kRun) {
+        std::array<Vector, kRun> weights;
+#pragma GCC unroll 5
+        for (int t = 0; t < kRun; ++t) {
+          weights[t] = load(filter + run[t].index * filter_step + lane);
+          ahead.fetch();
+        }
+        const float* const at = in + run->offset * kBlock;
+#pragma GCC unroll 20
+        for (int i = 0; i < (kColumns - 1) * kSpacing + kRun; ++i) {
+          const Vector x = load(at + i * load_step);
+#pragma GCC unroll 5
+          for (int t = 0; t < kRun; ++t) {
+            const int column = (i - t) / kSpacing;
+            if (i < t || (i - t) % kSpacing != 0 || column >= kColumns) continue;
+            sums[column] = hn::MulAdd(x, weights[t], sums[column]);
+          }
+        }
       }
       float* out = output + line * sweep.output.line * kBlock + lane;
 #pragma GCC unroll 8
@@ -117,9 +131,15 @@ void correlate_sweep(const Sweep& sweep, const float* input, const float* filter
     return ones;
   }();
   in_even_parts<kMaxColumns>(sweep.columns, [&](int64_t first, auto columns) HWY_ATTR {
-    auto* strip = correlate_strip<columns, 0>;
-    if (sweep.input.column == 1) strip = correlate_strip<columns, 1>;
-    if (sweep.input.column == 2) strip = correlate_strip<columns, 2>;
+    auto* strip = correlate_strip<columns, 0, 1>;
+    if (sweep.input.column == 1) {
+      strip = correlate_strip<columns, 1, 1>;
+      if (sweep.run == 3) strip = correlate_strip<columns, 1, 3>;
+      if (sweep.run == 5) strip = correlate_strip<columns, 1, 5>;
+    } else if (sweep.input.column == 2) {
+      if (sweep.run == 3) strip = correlate_strip<columns, 2, 3>;
+      if (sweep.run == 5) strip = correlate_strip<columns, 2, 5>;
+    }
     strip(sweep, input + first * sweep.input.column * kBlock,
           filter != nullptr ? filter : kOnes.data(), filter != nullptr ? kBlock : 0,
           output + first * sweep.output.column * kBlock, lookahead);

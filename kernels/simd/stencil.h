@@ -1,8 +1,7 @@
 // Windows that slide over one block of a staged patch: depthwise convolution and pooling.
 //
 // The patch already holds its padding, and a window is a list of offsets into it, so the same loops
-// serve every size, stride and dilation. Each multiplication takes one load from L1, which cores
-// sustain at nearly their full rate.
+// serve every size, stride and dilation.
 #pragma once
 
 #include <cstdint>
@@ -25,6 +24,7 @@ struct Steps {
 
 struct Sweep {
   std::span<const Tap> taps;
+  int64_t run;  // the taps come in groups of so many, at offsets that rise by 1
   int64_t lines;
   int64_t columns;
   Steps input;

@@ -10,28 +10,39 @@
 HWY_BEFORE_NAMESPACE();
 namespace hone::kernels::HWY_NAMESPACE {
 
-// to[column * to_stride + row] = from[row * from_stride + column], in squares of four.
-HWY_INLINE void transpose_plane(const float* from, int64_t from_stride, float* to,
+// A square with the side of D's vectors. Sorting the even lanes of all rows ahead of the odd ones
+// rotates each element's index by one bit, so a few such rounds swap its row and column.
+template <typename D>
+HWY_INLINE void transpose_square(D d, const float* from, int64_t from_stride, float* to,
+                                 int64_t to_stride) {
+  constexpr int kSide = hn::MaxLanes(D());
+  std::array<hn::Vec<D>, kSide> rows;
+#pragma GCC unroll 16
+  for (int i = 0; i < kSide; ++i) rows[i] = hn::LoadU(d, from + i * from_stride);
+#pragma GCC unroll 4
+  for (int round = 1; round < kSide; round *= 2) {
+    const auto before = rows;
+#pragma GCC unroll 8
+    for (int i = 0; i < kSide / 2; ++i) {
+      rows[i] = hn::ConcatEven(d, before[2 * i + 1], before[2 * i]);
+      rows[kSide / 2 + i] = hn::ConcatOdd(d, before[2 * i + 1], before[2 * i]);
+    }
+  }
+#pragma GCC unroll 16
+  for (int i = 0; i < kSide; ++i) hn::StoreU(rows[i], d, to + i * to_stride);
+}
+
+// to[column * to_stride + row] = from[row * from_stride + column]
+template <typename D>
+HWY_INLINE void transpose_plane(D d, const float* from, int64_t from_stride, float* to,
                                 int64_t to_stride, int64_t rows, int64_t columns) {
-  const hn::Full128<float> d;
-  const int64_t whole_rows = rows / 4 * 4;
-  const int64_t whole_columns = columns / 4 * 4;
-  for (int64_t row = 0; row < whole_rows; row += 4) {
-    for (int64_t column = 0; column < whole_columns; column += 4) {
-      const float* in = from + row * from_stride + column;
-      const auto r0 = hn::LoadU(d, in);
-      const auto r1 = hn::LoadU(d, in + from_stride);
-      const auto r2 = hn::LoadU(d, in + 2 * from_stride);
-      const auto r3 = hn::LoadU(d, in + 3 * from_stride);
-      const auto low02 = hn::InterleaveLower(d, r0, r2);
-      const auto low13 = hn::InterleaveLower(d, r1, r3);
-      const auto high02 = hn::InterleaveUpper(d, r0, r2);
-      const auto high13 = hn::InterleaveUpper(d, r1, r3);
-      float* out = to + column * to_stride + row;
-      hn::StoreU(hn::InterleaveLower(d, low02, low13), d, out);
-      hn::StoreU(hn::InterleaveUpper(d, low02, low13), d, out + to_stride);
-      hn::StoreU(hn::InterleaveLower(d, high02, high13), d, out + 2 * to_stride);
-      hn::StoreU(hn::InterleaveUpper(d, high02, high13), d, out + 3 * to_stride);
+  constexpr int64_t kSide = hn::MaxLanes(D());
+  const int64_t whole_rows = rows / kSide * kSide;
+  const int64_t whole_columns = columns / kSide * kSide;
+  for (int64_t row = 0; row < whole_rows; row += kSide) {
+    for (int64_t column = 0; column < whole_columns; column += kSide) {
+      transpose_square(d, from + row * from_stride + column, from_stride,
+                       to + column * to_stride + row, to_stride);
     }
   }
   for (int64_t row = whole_rows; row < rows; ++row) {

@@ -99,12 +99,12 @@ class Direct final : public ImageKernel {
   }
 
   void compute_tile(Job& job, Range rows) const {
-    const Matrix gathered = gathered_.in(job.scratch);
     const Range columns = channels_in(job.task.blocks, outputs_.channels);
     ConstMatrix filter = job.filter;
     for (const Walk::Phase& phase : walk_.phases) {
-      gather(job.operands.input, walk_, phase.taps, rows, job.input.blocks, gathered,
-             job.lookahead);
+      const ConstMatrix gathered =
+          gather(job.operands.input, walk_, phase.taps, rows, job.input.blocks,
+                 gathered_.in(job.scratch), job.lookahead);
       for (int64_t done = 0; done < columns.count;) {
         const int64_t width = panel_columns(columns.count - done);
         const Range panel = {job.task.blocks.first + done / kBlock, blocks_of(width)};

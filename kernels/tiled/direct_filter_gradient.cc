@@ -102,9 +102,9 @@ class DirectFilterGradient final : public ImageKernel {
 
   void add_filter_gradient(Job& job, Range rows) const {
     for (const Walk::Tap& tap : walk_.phases.front().taps) {
-      gather(job.operands.other, walk_, {&tap, 1}, rows, job.task.blocks, x_.in(job.scratch),
-             job.lookahead);
-      multiply_transposed({.a = x_.in(job.scratch),
+      const ConstMatrix x = gather(job.operands.other, walk_, {&tap, 1}, rows, job.task.blocks,
+                                   x_.in(job.scratch), job.lookahead);
+      multiply_transposed({.a = x,
                            .b = dy_.in(job.scratch),
                            .c = job.gradient.from(0, tap.index * inputs_.width),
                            .rows = job.channels,

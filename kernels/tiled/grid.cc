@@ -9,8 +9,9 @@ constexpr double kTaskCost = 600;
 constexpr double kHandOffCost = 6000;  // to the workers and back
 constexpr int64_t kMostTasksPerThread = 8;
 
-// Cores differ in speed, so the last to finish is later than an even share by this much of a task.
-double straggle(int threads) { return 0.25 * (1 - 1.0 / threads); }
+// The last core to finish is later than an even share by this much of a task. The more cores a
+// phone has, the more they differ.
+double straggle(int threads) { return std::min(0.04 * (threads - 1), 0.25); }
 
 double cost_of(const Work& work, int64_t slices, int64_t groups, int threads) {
   const auto real = [](int64_t count) { return static_cast<double>(count); };

@@ -1,7 +1,6 @@
 #include "kernels/tiled/patch.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace hone::kernels {
 
@@ -58,12 +57,11 @@ void Cutout::unstage(const Tile& from, const Sink& sink, int64_t slot, Lookahead
   kernels::unstage(part(from, before_), inside_, sink, slot, lookahead);
 }
 
-Patches::Patches(int64_t batch, Point image, int64_t most_pixels) : batch_(batch), image_(image) {
-  const int64_t pixels = std::max<int64_t>(most_pixels, 1);
-  const auto wide = static_cast<int64_t>(2 * std::sqrt(static_cast<double>(pixels)));
-  size_.column =
-      even_size(image.column, std::clamp(pixels / image.line, std::min(wide, pixels), pixels));
-  size_.line = even_size(image.line, pixels / size_.column);
+Patches::Patches(int64_t batch, Point image, int64_t pixels, int64_t least_lines)
+    : batch_(batch), image_(image) {
+  constexpr int64_t kWide = 128;
+  size_.column = even_size(image.column, std::max(kWide, pixels / image.line));
+  size_.line = even_size(image.line, std::max(least_lines, pixels / size_.column));
   grid_ = {divide_up(image.line, size_.line), divide_up(image.column, size_.column)};
 }
 

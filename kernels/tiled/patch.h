@@ -70,11 +70,11 @@ void for_each_rectangle(Range pixels, Point image, int64_t most_lines, const Bod
   }
 }
 
-// A batch of images, cut into even patches that are wider than high. They are numbered in the
-// order of memory.
+// A batch of images, cut into even patches of about so many pixels. They span whole lines where
+// they can, since memory delivers long runs fastest, and are numbered in its order.
 class Patches {
  public:
-  Patches(int64_t batch, Point image, int64_t most_pixels);
+  Patches(int64_t batch, Point image, int64_t pixels, int64_t least_lines = 1);
 
   [[nodiscard]] int64_t count() const { return batch_ * grid_.area(); }
   [[nodiscard]] Point largest() const { return size_; }

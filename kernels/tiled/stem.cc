@@ -82,7 +82,7 @@ class Stem final : public ImageKernel {
 
   [[nodiscard]] int64_t fitting_pixels(const Machine& machine) const {
     const int64_t row_floats = depth_ + std::min(shape_.output_channels, kMaxPanelBlocks * kBlock);
-    return std::clamp<int64_t>(machine.l2_floats / 8 / row_floats, 4 * kBlock, 1024);
+    return std::clamp<int64_t>(machine.l2_floats / 4 / row_floats, 4 * kBlock, 1024);
   }
 
   void list_planes() {
@@ -129,6 +129,21 @@ class Stem final : public ImageKernel {
     }
   }
 
+  // Lists the lines of a patch, in each channel if they are planar.
+  void fetch_input(Job& job, int64_t index) const {
+    if (index == job.task.rows.end()) return;
+    const Patch at = patches_.at(index);
+    const auto& [x, strides] = job.operands.strided_x;
+    const WindowAxis& height = shape_.height;
+    const Range lines = Range{height.position(at.first.line, 0),
+                              (at.count.line - 1) * height.stride + height.reach()}
+                            .within({0, height.input});
+    if (at.first.column > 0 || lines.count <= 0) return;
+    job.lookahead.add({x + at.sample * strides[0] + lines.first * strides[2], strides[1]},
+                      strides[1] > strides[2] ? shape_.input_channels : 1,
+                      blocks_of(lines.count * strides[2]));
+  }
+
   void compute_patch(Job& job, int64_t index) const {
     const Patch at = patches_.at(index);
     const int64_t pixels = (at.count.line - 1) * pitch_ + at.count.column;
@@ -142,6 +157,7 @@ class Stem final : public ImageKernel {
     const Cutout cutout(at, output(), blocks);
     const Region ahead = region_of(blocks, patches_.rows_ahead(index, shape_.output_rows()));
     job.lookahead.clear();
+    fetch_input(job, index + 1);
     if (is_gradient_) {
       look_ahead(job.operands.input, ahead, job.lookahead);
       cutout.stage(job.operands.input, tile, job.lookahead);

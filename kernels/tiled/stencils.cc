@@ -19,6 +19,9 @@ namespace {
 
 enum class Operation { kFilter, kSum, kMaximum, kRoute };
 
+// Of a patch. With fewer, too much of it would be halo.
+constexpr int64_t kLeastLines = 8;
+
 // A tile that is padded only when the padding has moved.
 class PaddedTile {
  public:
@@ -39,6 +42,16 @@ class PaddedTile {
   Cutout last_;
 };
 
+// The taps in each line of a phase if they are neighbours, and otherwise 1.
+int64_t run_of(const Walk::Phase& phase) {
+  if (phase.taps.empty()) return 1;
+  const Point first = phase.taps.front().offset;
+  const int64_t count =
+      std::count_if(phase.taps.begin(), phase.taps.end(),
+                    [&](const Walk::Tap& tap) { return tap.offset.line == first.line; });
+  return std::abs(phase.taps.back().offset.column - first.column) == count - 1 ? count : 1;
+}
+
 class Stencil final : public ImageKernel {
  public:
   Stencil(const ConvShape& shape, Operation operation, Results results, const Machine& machine)
@@ -48,13 +61,17 @@ class Stencil final : public ImageKernel {
         writes_filter_(results == Results::kFilterGradient || results == Results::kBothGradients),
         batch_(shape.batch),
         taps_(shape.taps()),
-        patches_(batch_, walk_.positions, fitting_positions(machine)) {
+        patches_(batch_, walk_.positions, fitting_positions(machine),
+                 divide_up(kLeastLines, walk_.output_step.line)) {
     const Patch largest = {.count = patches_.largest()};
     const Point read = walk_.all_read(largest).count;
     const Point written = walk_.all_written(largest).count;
     input_pitch_ = read.column;
     output_pitch_ = written.column;
-    for (const Walk::Phase& phase : walk_.phases) sweep_taps_.push_back(taps_of(phase));
+    for (const Walk::Phase& phase : walk_.phases) {
+      sweep_taps_.push_back(taps_of(phase));
+      runs_.push_back(run_of(phase));
+    }
 
     const int64_t sweeps = results == Results::kBothGradients ? 2 : 1;
     const int64_t blocks = blocks_of(shape.input_channels);
@@ -109,6 +126,7 @@ class Stencil final : public ImageKernel {
           (offset.line - walk_.lowest.line) * input_pitch_ + offset.column - walk_.lowest.column;
       taps.push_back({rows, index});
     }
+    std::stable_sort(taps.begin(), taps.end(), [](Tap a, Tap b) { return a.offset < b.offset; });
     return taps;
   }
 
@@ -151,6 +169,7 @@ class Stencil final : public ImageKernel {
       for (size_t phase = 0; phase < walk_.phases.size(); ++phase) {
         const Sweep sweep = {
             .taps = sweep_taps_[phase],
+            .run = runs_[phase],
             .lines = at.count.line,
             .columns = at.count.column,
             .input = {walk_.input_step.column, walk_.input_step.line * input_pitch_},
@@ -209,6 +228,7 @@ class Stencil final : public ImageKernel {
   int64_t input_pitch_;
   int64_t output_pitch_;
   std::vector<std::vector<Tap>> sweep_taps_;  // by phase
+  std::vector<int64_t> runs_;
   Grid grid_;
   int64_t block_step_;  // small images go several blocks at a time
   Area input_;

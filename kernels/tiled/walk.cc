@@ -21,7 +21,8 @@ std::pair<int64_t, int64_t> reversed(const WindowAxis& axis, int64_t tap) {
 }  // namespace
 
 Walk::Walk(const ConvShape& shape, Direction direction)
-    : input{shape.height.input, shape.width.input},
+    : is_identity(shape.is_pointwise()),
+      input{shape.height.input, shape.width.input},
       output{shape.height.output, shape.width.output} {
   const Point stride = {shape.height.stride, shape.width.stride};
   if (direction == Direction::kForward) {

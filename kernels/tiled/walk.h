@@ -35,7 +35,8 @@ struct Walk {
   [[nodiscard]] Patch all_read(const Patch& at) const;
   [[nodiscard]] Patch all_written(const Patch& at) const;
 
-  Point input;  // these three are the extents of one sample
+  bool is_identity;  // each position reads and writes its own pixel
+  Point input;       // these three are the extents of one sample
   Point output;
   Point positions;
   Point input_step = {1, 1};

@@ -43,7 +43,7 @@ class Winograd final : public ImageKernel {
                          machine);
       panel_blocks_ = std::min(kMaxPanelBlocks, grid_.most_blocks());
       depth_step_ = blocks_of(inputs_);
-      tile_step_ = std::max(room / 2 / ((depth_step_ + panel_blocks_) * kBlock), 4 * kTileUnit);
+      tile_step_ = std::max(room / 2 / ((depth_step_ + panel_blocks_) * kBlock), 8 * kTileUnit);
     } else {
       first_grid_ = Grid({.rows = tiles_.count(),
                           .blocks = blocks_of(inputs_),
@@ -53,7 +53,7 @@ class Winograd final : public ImageKernel {
       panel_blocks_ = std::min<int64_t>(2, grid_.most_blocks());
       depth_step_ =
           even_size(blocks_of(inputs_), std::max<int64_t>(room / 3 / (2 * kBlock * kBlock), 2));
-      tile_step_ = std::max(room / 2 / (2 * kBlock), 8 * kTileUnit);
+      tile_step_ = std::max(room / 2 / (2 * kBlock), 24 * kTileUnit);
     }
     tile_step_ = even_size(grid_.most_rows(), tile_step_, kTileUnit);
 
@@ -141,6 +141,7 @@ class Winograd final : public ImageKernel {
     const int64_t panel_step = even_size(blocks.count, panel_blocks_);
     for (int64_t block = blocks.first; block < blocks.end(); block += panel_step) {
       const Range panel = blocks.from(block, panel_step);
+      if (shares_filter_) plan_ahead(job, tiles, panel);
       for (int64_t done = 0; done < all_depth.count; done += depth_step_) {
         add_products(job, input.from(done, 0), tiles, all_depth.from(done, depth_step_), panel);
       }
@@ -149,20 +150,29 @@ class Winograd final : public ImageKernel {
     }
   }
 
+  // Lists the panel's outputs, and its share of the next tiles' inputs.
+  void plan_ahead(Job& job, Range tiles, Range panel) const {
+    const Range blocks = job.task.blocks;
+    const Range share =
+        Range{panel.first - blocks.first, panel.count}.scaled(blocks.count, blocks_of(inputs_));
+    const Range next = job.task.rows.from(tiles.end(), tiles.count);
+    Lookahead& lookahead = job.hands.lookahead;
+    lookahead.clear();
+    look_ahead(job.operands.sink, region_of(panel, tiles_.output_rows(tiles)), lookahead);
+    look_ahead(job.operands.input, region_of(share, tiles_.input_rows(next)), lookahead);
+  }
+
   void add_products(Job& job, const Points& input, Range tiles, Range depth, Range panel) const {
     const Points filter = shares_filter_
                               ? filter_.in(job.operands.scratch.shared).from(panel.first, 0)
                               : filter_.in(job.hands.scratch);
     if (!shares_filter_) transform_filter(job, depth, panel, filter);
+    // A shared filter is one run of memory, which the hardware fetches ahead. Shared tiles are not.
     Lookahead& lookahead = job.hands.lookahead;
     for (int64_t point = 0; point < kWinogradPoints; ++point) {
-      // The shared factor comes from far, so its next matrix is fetched during this one's product.
-      const int64_t next = (point + 1) % kWinogradPoints;
-      lookahead.clear();
-      if (shares_filter_) {
-        lookahead.add(filter.at(next), panel.count, inputs_);
-      } else {
-        lookahead.add(input.at(next), depth.count, tiles.count);
+      if (!shares_filter_) {
+        lookahead.clear();
+        lookahead.add(input.at((point + 1) % kWinogradPoints), depth.count, tiles.count);
       }
       multiply({.a = input.at(point),
                 .b = filter.at(point),

@@ -13,7 +13,7 @@
 namespace hone::kernels {
 namespace {
 
-constexpr int64_t kPieceBlocks = 1;  // of inputs
+constexpr int64_t kPieceBlocks = 2;  // of inputs
 
 class WinogradFilterGradient final : public ImageKernel {
  public:
@@ -72,10 +72,25 @@ class WinogradFilterGradient final : public ImageKernel {
       const Range panel = outputs.from(block, panel_step);
       tiles_.transform_output_gradient(job.operands.input, tiles, panel, dy_.in(job.hands.scratch),
                                        job.hands);
+      plan_ahead(job, tiles, panel);
       for (int64_t done = 0; done < inputs.count; done += kPieceBlocks) {
         add_piece(job, tiles, inputs.from(done, kPieceBlocks), panel);
       }
     }
+  }
+
+  // Lists what is transformed next: another panel of dy, or the next tiles.
+  void plan_ahead(Job& job, Range tiles, Range panel) const {
+    Lookahead& lookahead = job.hands.lookahead;
+    lookahead.clear();
+    Range next_panel = job.task.blocks.from(panel.end(), panel.count);
+    if (next_panel.count == 0) {
+      next_panel = job.task.blocks.from(job.task.blocks.first, panel_blocks_);
+      tiles = job.task.rows.from(tiles.end(), tiles.count);
+      look_ahead(job.operands.other, region_of({0, blocks_of(inputs_)}, tiles_.input_rows(tiles)),
+                 lookahead);
+    }
+    look_ahead(job.operands.input, region_of(next_panel, tiles_.output_rows(tiles)), lookahead);
   }
 
   void add_piece(Job& job, Range tiles, Range piece, Range panel) const {
@@ -85,7 +100,7 @@ class WinogradFilterGradient final : public ImageKernel {
     const Range rows = channels_in(piece, inputs_);
     const Matrix gradient =
         partial_sums_.of(job.task.slice, job.operands).from(panel.first, rows.first);
-    Lookahead& lookahead = job.hands.lookahead;
+    Lookahead lookahead;  // for the factors; it takes turns with the one for the images
     for (int64_t point = 0; point < kWinogradPoints; ++point) {
       lookahead.clear();
       lookahead.add(input.at((point + 1) % kWinogradPoints), piece.count, tiles.count);
@@ -99,7 +114,7 @@ class WinogradFilterGradient final : public ImageKernel {
                            .rows = rows.count,
                            .columns = channels_in(panel, outputs_).count,
                            .depth = tiles.count},
-                          lookahead);
+                          point % 2 != 0 ? job.hands.lookahead : lookahead);
     }
     const WinogradTransform back = tiles.first == job.task.rows.first
                                        ? WinogradTransform::kFilterGradient

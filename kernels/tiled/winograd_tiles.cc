@@ -95,12 +95,21 @@ void WinogradTiles::store_output(const Points& from, Range tiles, Range blocks, 
   });
 }
 
-Range WinogradTiles::input_rows(Range tiles) const {
-  return tiles.scaled(count(), batch_ * walk_.input.area());
+// The whole lines from the first tile's to the last one's, moved down by `lines`.
+Range WinogradTiles::rows_of(Range tiles, Point image, int64_t lines) const {
+  const auto start = [&](int64_t tile_line) {
+    const int64_t line = std::min(tile_line % tiles_.line * kWinogradTile + lines, image.line);
+    return (tile_line / tiles_.line * image.line + line) * image.column;
+  };
+  const int64_t first = start(tiles.first / tiles_.column);
+  const int64_t end = tiles.count > 0 ? start(divide_up(tiles.end(), tiles_.column)) : first;
+  return Range{first, end - first}.within({0, batch_ * image.area()});
 }
 
-Range WinogradTiles::output_rows(Range tiles) const {
-  return tiles.scaled(count(), batch_ * walk_.output.area());
+Range WinogradTiles::input_rows(Range tiles) const {
+  return rows_of(tiles, walk_.input, kWinogradSide + walk_.lowest.line - kWinogradTile);
 }
+
+Range WinogradTiles::output_rows(Range tiles) const { return rows_of(tiles, walk_.output, 0); }
 
 }  // namespace hone::kernels

@@ -81,6 +81,7 @@ class WinogradTiles {
  private:
   struct Strip;
 
+  [[nodiscard]] Range rows_of(Range tiles, Point image, int64_t lines) const;
   template <typename Body>
   void for_each_strip(Range tiles, Range blocks, bool is_input, float* scratch,
                       const Body& body) const;

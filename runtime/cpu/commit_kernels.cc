@@ -1,11 +1,13 @@
 // The end of a step, which sees hundreds of tensors as flat memory.
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <vector>
 
 #include "kernels/simd/planes.h"
 #include "kernels/simd/update.h"
+#include "kernels/tiled/range.h"
 #include "runtime/cpu/plain_kernels.h"
 #include "runtime/kernel_arguments.h"
 
@@ -20,38 +22,39 @@ struct Stretch {
   int64_t width;
 };
 
-// Every `step`th input from `first` on, dealt into tasks of one size.
+// A tensor's rows, and then those of its last block if that has padding.
+std::array<Stretch, 2> stretches_of(const Value& value, size_t input) {
+  const int64_t rows = storage_size(value.shape, value.layout) / kBlock;
+  const int64_t lanes =
+      value.layout.blocked() ? value.shape[value.layout.blocked_axis] : element_count(value.shape);
+  const int64_t whole = rows == 0 ? 0 : rows / divide_up(lanes, kBlock) * (lanes / kBlock);
+  return {{{input, 0, whole, kBlock}, {input, whole * kBlock, rows - whole, lanes % kBlock}}};
+}
+
+// Every `step`th input from `first` on, dealt into tasks. Each task has the same part of every
+// large tensor, which is roughly the part that its thread multiplies by.
 std::vector<std::vector<Stretch>> deal(const Site& site, size_t first, size_t step) {
-  constexpr int64_t kLeastTaskRows = 512;
-  constexpr int64_t kTasksPerThread = 4;
+  constexpr int64_t kLeastRows = 256;
+  constexpr int64_t kTasksPerThread = 2;
   std::vector<Stretch> stretches;
   int64_t total = 0;
   for (size_t input = first; input < site.launch.node.inputs.size(); input += step) {
-    const auto& [shape, layout] = std::tie(site.in(input).shape, site.in(input).layout);
-    const int64_t rows = storage_size(shape, layout) / kBlock;
-    if (rows == 0) continue;
-    const int64_t lanes = layout.blocked() ? shape[layout.blocked_axis] : element_count(shape);
-    const int64_t whole = rows / divide_up(lanes, kBlock) * (lanes / kBlock);
-    stretches.push_back({input, 0, whole, kBlock});
-    stretches.push_back({input, whole * kBlock, rows - whole, lanes % kBlock});
-    total += rows;
+    for (const Stretch& stretch : stretches_of(site.in(input), input)) {
+      if (stretch.rows > 0) stretches.push_back(stretch);
+      total += stretch.rows;
+    }
   }
-
-  const int64_t task_rows =
-      std::max(kLeastTaskRows, divide_up(total, kTasksPerThread * site.device.machine.threads));
-  std::vector<std::vector<Stretch>> tasks;
-  int64_t room = 0;
-  for (Stretch rest : stretches) {
-    while (rest.rows > 0) {
-      if (room == 0) {
-        tasks.emplace_back();
-        room = task_rows;
-      }
-      const int64_t rows = std::min(rest.rows, room);
-      tasks.back().push_back({rest.input, rest.offset, rows, rest.width});
-      rest.offset += rows * kBlock;
-      rest.rows -= rows;
-      room -= rows;
+  const int64_t count = total < 4 * kLeastRows ? 1 : kTasksPerThread * site.device.machine.threads;
+  std::vector<std::vector<Stretch>> tasks(count);
+  std::vector<int64_t> loads(count);
+  for (const auto& [input, offset, rows, width] : stretches) {
+    const int64_t parts = rows >= count * kLeastRows ? count : 1;
+    const int64_t lightest = std::min_element(loads.begin(), loads.end()) - loads.begin();
+    for (int64_t index = 0; index < parts; ++index) {
+      const kernels::Range part = kernels::Range{0, rows}.part(index, parts);
+      const int64_t task = parts > 1 ? index : lightest;
+      tasks[task].push_back({input, offset + part.first * kBlock, part.count, width});
+      loads[task] += part.count;
     }
   }
   return tasks;

@@ -13,6 +13,9 @@ namespace {
 // Merging so many slots takes about as long as handing them to another thread.
 constexpr int64_t kLeastTaskSlots = 64;
 
+// A larger image would leave the last cache before it is read, so it is not fetched to be written.
+constexpr int64_t kMostCachedFloats = 2 << 20;
+
 kernels::Matrix matrix_of(const Memory& memory, ValueId image, int64_t rows) {
   return {memory[image], rows * kBlock};
 }
@@ -86,6 +89,8 @@ kernels::Sink FusedOperands::sink(const Memory& memory) const {
                         .shift = memory[epilogue_.shift],
                         .addend = matrix_of(memory, epilogue_.addend, output_rows_),
                         .gate = matrix_of(memory, epilogue_.gate, output_rows_)};
+  sink.streams =
+      epilogue_.y != kNoValue && output_rows_ * output_blocks_ * kBlock > kMostCachedFloats;
   if (epilogue_.activation) sink.activation = kernel_argument(*epilogue_.activation);
   if (const auto& node = epilogue_.reduction) {
     using enum kernels::ChannelSums::Kind;

@@ -38,11 +38,12 @@ Kernel compile_plain(const MatMul& /*product*/, const Site& site) {
   }
   const kernels::BatchedMatMul product(loops, site.device.machine);
   return {.run =
-              [product, node = site.launch.node, &pool = site.device.pool](const Memory& memory) {
+              [product, node = site.launch.node, &device = site.device](const Memory& memory) {
                 product.run(memory[node.outputs[0]], memory[node.inputs[0]], memory[node.inputs[1]],
-                            {nullptr, memory.scratch, product.own_floats()}, pool);
+                            device.scratch(nullptr, memory.scratch, product.own_floats()),
+                            device.pool);
               },
-          .scratch_floats = product.own_floats() * site.device.machine.threads,
+          .scratch_floats = site.device.arena_floats(product.own_floats()),
           .flops = 2 * static_cast<double>(element_count(y.shape)) *
                    static_cast<double>(a.shape[column])};
 }

@@ -106,14 +106,14 @@ Kernel compile_staged(const Graph& graph, const Launch& launch, CpuDevice& devic
   const int64_t own = shared + kernel->shared.floats();
   return {.name = kernel->name + fused.describe(),
           .run =
-              [kernel, fused, shared, own, &pool = device.pool](const Memory& memory) {
+              [kernel, fused, shared, own, &device](const Memory& memory) {
                 kernels::Operands operands = fused.in(memory);
-                operands.scratch = {memory.scratch + shared, memory.scratch + own,
-                                    kernel->own.floats()};
-                kernel->run(operands, pool);
-                fused.finish_reduction(memory, operands.sink.sums, pool);
+                operands.scratch = device.scratch(memory.scratch + shared, memory.scratch + own,
+                                                  kernel->own.floats());
+                kernel->run(operands, device.pool);
+                fused.finish_reduction(memory, operands.sink.sums, device.pool);
               },
-          .scratch_floats = own + device.machine.threads * kernel->own.floats(),
+          .scratch_floats = own + device.arena_floats(kernel->own.floats()),
           .flops = kernel->flops};
 }
 
