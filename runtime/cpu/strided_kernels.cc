@@ -54,10 +54,10 @@ struct Traversal {
   }
 };
 
-enum class Start { kAsItIs, kZeros };
+enum class Destination { kAsItIs, kZeroed };
 
 Kernel traverse(const Site& site, const std::vector<Traversal>& traversals,
-                kernels::LoopNests::Body body, Start start = Start::kAsItIs) {
+                kernels::LoopNests::Body body, Destination destination = Destination::kAsItIs) {
   std::vector<std::pair<std::array<ValueId, kernels::kOperands>, kernels::LoopNests>> runs;
   runs.reserve(traversals.size());
   for (const Traversal& traversal : traversals) {
@@ -65,7 +65,7 @@ Kernel traverse(const Site& site, const std::vector<Traversal>& traversals,
                       kernels::LoopNests(traversal.axes, site.device.machine.threads));
   }
   const int64_t zeros =
-      start == Start::kZeros ? storage_size(site.out().shape, site.out().layout) : 0;
+      destination == Destination::kZeroed ? storage_size(site.out().shape, site.out().layout) : 0;
   return {.run = [runs = std::move(runs), body = std::move(body), zeros, y = site.output(),
                   &pool = site.device.pool](const Memory& memory) {
     std::fill_n(memory[y], zeros, 0.0F);
@@ -104,7 +104,8 @@ Kernel compile_plain(const Sum& sum, const Site& site) {
                       factors.size() > 1 ? factors[1].x.image : kNoValue);
   return traverse(
       site, {traversal.over_padding()},
-      [factor = sum.factor](const Plane& plane) { accumulate(factor, plane); }, Start::kZeros);
+      [factor = sum.factor](const Plane& plane) { accumulate(factor, plane); },
+      Destination::kZeroed);
 }
 
 Kernel compile_plain(const Expand& /*expand*/, const Site& site) {
@@ -122,7 +123,7 @@ Kernel compile_plain(const Slice& slice, const Site& site) {
 
 Kernel compile_plain(const SliceGrad& grad, const Site& site) {
   Traversal traversal(site.graph, grad.slice.shape, site.output(), site.input(0));
-  return traverse(site, {traversal.sliced(kOut, grad.slice)}, kernels::copy, Start::kZeros);
+  return traverse(site, {traversal.sliced(kOut, grad.slice)}, kernels::copy, Destination::kZeroed);
 }
 
 Kernel compile_plain(const Concat& concat, const Site& site) {
