@@ -12,6 +12,8 @@ hone_library(hone_kernels
     reference/update.cc
     simd/batch_norm.cc
     simd/gemm.cc
+    simd/indexing.cc
+    simd/layer_norm.cc
     simd/planes.cc
     simd/softmax.cc
     simd/staging.cc

@@ -43,7 +43,7 @@ void Program::start(float* arena, std::span<const ArrayView> inputs) {
   arena_ = arena;
   store_->flush();
   prepare();
-  for (size_t i = 0; i < inputs.size(); ++i) take_in(itinerary_.inputs[i], inputs[i]);
+  for (size_t i = 0; i < inputs_.size(); ++i) take_in(itinerary_.inputs[i], inputs[i]);
 }
 
 void Program::prepare() {

@@ -25,6 +25,7 @@ class Program {
 
   // `arena` has itinerary().arena_floats, on a 64-byte boundary. `inputs` have the graph's element
   // counts once their channels are picked, are of any type, and may be read until the step ends.
+  // Any further ones are ignored.
   void start(float* arena, std::span<const ArrayView> inputs);
   void run();
   void commit();

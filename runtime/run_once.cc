@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "runtime/program.h"
+#include "runtime/reference/reference_backend.h"
 
 namespace hone::core {
 
@@ -22,6 +23,10 @@ std::vector<Tensor> run_once(Graph graph, Backend& backend) {
     outputs.push_back(Tensor::of_floats(program.output_shape(i), program.output(i)));
   }
   return outputs;
+}
+
+std::vector<Tensor> evaluate_on_reference_backend(Graph graph) {
+  return run_once(std::move(graph), *make_reference_backend());
 }
 
 }  // namespace hone::core

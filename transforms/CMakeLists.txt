@@ -3,6 +3,7 @@ hone_library(hone_transforms
   SOURCES
     append_optimizer.cc
     attach_loss.cc
+    branches.cc
     bypass_expands.cc
     choose_layouts.cc
     constant_uses.cc
@@ -23,6 +24,7 @@ hone_library(hone_transforms
     fusion/matcher.cc
     gradients/copies.cc
     gradients/elementwise.cc
+    gradients/gradient_sums.cc
     gradients/products.cc
     gradients/reductions.cc
     infer_ranks.cc
@@ -32,13 +34,25 @@ hone_library(hone_transforms
     lowering/arithmetic.cc
     lowering/axis_tracking.cc
     lowering/builder.cc
+    lowering/compose.cc
     lowering/context.cc
+    lowering/convolution.cc
+    lowering/equation.cc
     lowering/image.cc
+    lowering/indexing.cc
+    lowering/known_values.cc
     lowering/linear.cc
+    lowering/logic.cc
     lowering/normalization.cc
     lowering/operator_table.cc
     lowering/pooling.cc
     lowering/rearranging.cc
+    lowering/recurrent.cc
+    lowering/reductions.cc
+    lowering/resizing.cc
+    lowering/shapes.cc
+    lowering/slicing.cc
+    lowering/spelled_out.cc
     model_index.cc
     output_tail.cc
     pick_channels.cc
@@ -46,6 +60,8 @@ hone_library(hone_transforms
     promote_parameters.cc
     remove_dead_nodes.cc
     remove_dead_operators.cc
+    split_fused_operators.cc
     stage_batch_norm.cc
     use_batch_statistics.cc
+    use_float32.cc
 )

@@ -35,6 +35,12 @@ Layout unblocked(const Layout& layout, const Shape& shape) {
   return Layout::ordered(shape, axis_order(layout));
 }
 
+Layout with_innermost(const Value& model, int innermost) {
+  std::vector<int> order = axis_order(model.layout);
+  std::stable_partition(order.begin(), order.end(), [&](int axis) { return axis != innermost; });
+  return Layout::ordered(model.shape, order);
+}
+
 // The order and blocking of `model`, for another shape of its rank.
 Layout like(const Value& model, const Shape& shape) {
   const int blocked = model.layout.blocked_axis;
@@ -127,7 +133,6 @@ class LayoutChooser {
   }
 
   void choose(const OneOf<Unary, UnaryGrad, Binary> auto& /*primitive*/) {
-    if (lacks_tuned_function(node_)) return require_all(Layout::row_major);
     const Shape shape = out().shape;
     std::optional<Value> leader;
     for (size_t i = 0; i < node_.inputs.size(); ++i) {
@@ -191,11 +196,45 @@ class LayoutChooser {
   }
 
   void choose(const Softmax& softmax) {
-    std::vector<int> order = axis_order(in(0).layout);
-    std::stable_partition(order.begin(), order.end(),
-                          [&](int axis) { return axis != softmax.axis; });
-    out().layout = Layout::ordered(out().shape, order);
+    out().layout = with_innermost(in(0), softmax.axis);
     require(0, Layout(out().layout));
+  }
+
+  // A gradient is laid out as the forward output is, which is its second input.
+  void choose(const OneOf<SoftmaxGrad, LayerNormGrad> auto& /*grad*/) {
+    out().layout = in(1).layout;
+    require(0, Layout(out().layout));
+  }
+
+  // It works across the channels of an image, and makes one of a matrix for the product to come.
+  void choose(const LayerNorm& norm) {
+    const Value x = in(0);
+    const bool is_matrix =
+        x.shape.size() == 4 && x.shape[2] * x.shape[3] == 1 && x.shape[1] >= kBlock;
+    const bool across_channels =
+        norm.axis == 1 && (is_matrix || (is_image(x) && x.layout.blocked()));
+    out().layout = across_channels ? image_layout(x.shape) : with_innermost(x, norm.axis);
+    Value& factors = graph_.values[node_.outputs[1]];
+    factors.layout = unblocked(out().layout, factors.shape);
+    require(0, Layout(out().layout));
+  }
+
+  void choose(const Dropout& /*dropout*/) { out().layout = in(0).layout; }
+
+  void choose(const Gather& gather) {
+    if (in(0).layout.blocked_axis == gather.axis) require(0, unblocked(in(0).layout, in(0).shape));
+    require(1, Layout::row_major(in(1).shape));
+    out().layout = like(in(0), out().shape);
+  }
+
+  // A result that is the larger side is a table's gradient, and tables are row-major.
+  void choose(const ScatterAdd& scatter) {
+    require(1, Layout::row_major(in(1).shape));
+    const Layout layout = like(in(0), out().shape);
+    if (layout.blocked_axis == scatter.axis || scatter.extent > in(0).shape[scatter.axis]) {
+      return require(0, Layout::row_major(in(0).shape));
+    }
+    out().layout = layout;
   }
 
   void choose(const SumOfSquares& /*sum*/) {}

@@ -15,11 +15,4 @@ void choose_layouts(Graph& graph, const std::function<bool(const Value&)>& is_se
 // Whether it has elements, and they lie as [C/16][N][H][W][16].
 bool is_image(const Value& value);
 
-// Whether the node is elementwise, with a function that only the reference kernels have.
-inline bool lacks_tuned_function(const Node& node) {
-  if (const auto* unary = node.as<Unary>()) return unary->function > UnaryFunction::kSqrt;
-  if (const auto* grad = node.as<UnaryGrad>()) return grad->unary.function > UnaryFunction::kSqrt;
-  return node.as<Binary>() != nullptr && node.as<Binary>()->function > BinaryFunction::kDivide;
-}
-
 }  // namespace hone::core

@@ -40,6 +40,8 @@ constexpr LayerOperand kLayerOperands[] = {
     {"Conv", 2, kBias},
     {"ConvTranspose", 1, kFilter},
     {"ConvTranspose", 2, kBias},
+    {"Einsum", 0, kMatrix},
+    {"Einsum", 1, kMatrix},
     {"Gather", 0, {kSharableWeight, "embedding table", kDrawn}},
     {"Gemm", 0, kMatrix},
     {"Gemm", 1, kMatrix},
@@ -60,6 +62,9 @@ constexpr LayerOperand kLayerOperands[] = {
     {"MatMul", 1, kMatrix},
     {"PRelu", 1, {kWeight, "PReLU slope", kSlope}},
     {"RMSNormalization", 1, kScale},
+    {"RNN", 1, kMatrix},
+    {"RNN", 2, kMatrix},
+    {"RNN", 3, kBias},
 };
 
 bool is_one_of(const Operator& op, std::initializer_list<std::string_view> types) {
@@ -72,16 +77,10 @@ bool rearranges(const Operator& op) {
                         "Squeeze", "Tile", "Transpose", "Unsqueeze"});
 }
 
-// PyTorch exports a squeeze of an axis of unknown extent as such an If.
-bool chooses_a_rearrangement(const Operator& op) {
-  const std::vector<const Model*> branches = subgraphs_of(op);
-  return is_operator(&op, "If") &&
-         std::all_of(branches.begin(), branches.end(), [](const Model* branch) {
-           return std::all_of(branch->operators.begin(), branch->operators.end(),
-                              [](const Operator& inner) {
-                                return rearranges(inner) || is_operator(&inner, "Constant");
-                              });
-         });
+// Whether the outputs hold elements of this input, among those of others.
+bool passes_on(const Operator& op, size_t slot) {
+  if (is_operator(&op, "If")) return slot > 0;
+  return is_operator(&op, "Concat") || (slot == 0 && (rearranges(op) || is_operator(&op, "Split")));
 }
 
 bool is_arithmetic(const Operator& op) {
@@ -175,8 +174,8 @@ class Judge {
   }
   [[nodiscard]] bool is_linear(const Operator& op) const {
     const bool scales = is_one_of(op, {"Mul", "Div"}) && source(op, 1) != nullptr;
-    return rearranges(op) || chooses_a_rearrangement(op) || scales || is_unbiased_conv(op) ||
-           is_one_of(op, {"Concat", "Neg", "Pad", "Split"});
+    return rearranges(op) || scales || is_unbiased_conv(op) ||
+           is_one_of(op, {"Concat", "If", "Neg", "Pad", "Split"});
   }
   static bool squares(const Operator& op) {
     return is_operator(&op, "Pow") ||
@@ -225,7 +224,12 @@ class Judge {
     const bool projects_queries = is_one_of(op, {"Gemm", "MatMul"}) && source(op, 0) != nullptr &&
                                   source(op, 1) != nullptr && index_.varies(op.outputs[0]);
     if (!(reads_any(op, signals_) || projects_queries) || is_one_of(op, {"Shape", "Size"})) {
-      if (rearranges(op) && source(op, 0) != nullptr) sources_[op.outputs[0]] = source(op, 0);
+      for (size_t slot = op.inputs.size(); slot-- > 0;) {
+        if (!passes_on(op, slot) || source(op, slot) == nullptr) continue;
+        for (const std::string& output : op.outputs) {
+          if (!output.empty()) sources_[output] = source(op, slot);
+        }
+      }
       return;
     }
     for (const std::string& output : op.outputs) {
@@ -267,8 +271,12 @@ class Judge {
 
   [[nodiscard]] Purpose judge(const Operator& op, size_t slot) const {
     if (!carries_signal(op)) {
-      const auto served = op.outputs.empty() ? served_.end() : served_.find(op.outputs[0]);
-      return slot == 0 && served != served_.end() ? served->second : kNoWeight;
+      Purpose purpose = kNoWeight;
+      for (const std::string& output : op.outputs) {
+        const auto served = served_.find(output);
+        if (served != served_.end() && purpose.kind == kFixed) purpose = served->second;
+      }
+      return passes_on(op, slot) ? purpose : kNoWeight;
     }
     if (is_filter_bank(op)) return {kFixed, "filter bank of a signal front end"};
     if (spells_a_group_norm(op)) return {kFixed, "placeholder in a group norm"};
@@ -300,6 +308,10 @@ class Judge {
     const Shape& shape = constant.shape();
     const bool per_channel = std::count(shape.begin(), shape.end(), 1) + 1 == std::ssize(shape);
     const bool feeds_layer = writes_any(op, before_layer_);
+    const Operator* step = index_.producer(data);
+    if (!adds && is_operator(step, "Div") &&
+        is_operator(index_.producer(step->inputs.back()), "Sqrt"))
+      return kScale;
     if (per_channel && (feeds_layer || within_layer_.contains(data))) {
       return shifts ? kBias : Purpose{kWeight, "per-channel scale", kOnes};
     }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "graph/error.h"
+#include "transforms/gradients/gradient_sums.h"
 #include "transforms/gradients/rules.h"
 
 namespace hone::core {
@@ -43,37 +44,37 @@ std::vector<ValueId> differentiate(Graph& graph, const std::vector<Seed>& seeds,
   const std::string origin = graph.origin;
   const size_t forward_nodes = graph.nodes.size();
   const std::vector<bool> needs_gradient = downstream_of(graph, wrt);
-  std::vector<ValueId> gradients(graph.values.size(), kNoValue);
-
-  // Adding at once lets each contribution's memory go at once.
+  GradientSums sums(graph);
   const auto contribute = [&](ValueId value, ValueId gradient) {
     if (!needs_gradient[value] || gradient == kNoValue) return;
     if (graph.shape(gradient) != graph.shape(value)) {
       fail(ErrorKind::kInternal, graph.origin, ": a value of shape ", to_string(graph.shape(value)),
            " got a gradient of shape ", to_string(graph.shape(gradient)));
     }
-    ValueId& sum = gradients[value];
-    sum = sum == kNoValue ? gradient : graph.add(Binary{BinaryFunction::kAdd}, {sum, gradient});
+    sums.add(value, gradient);
   };
 
   for (const Seed& seed : seeds) contribute(seed.value, seed.gradient);
   for (size_t index = forward_nodes; index-- > 0;) {
     const Node node = graph.nodes[index];  // a copy, as the rule appends nodes
-    if (node.outputs.empty() || gradients[node.outputs[0]] == kNoValue) continue;
+    if (node.outputs.empty()) continue;
     std::vector<bool> needs;
     for (const ValueId input : node.inputs) needs.push_back(needs_gradient[input]);
     if (std::find(needs.begin(), needs.end(), true) == needs.end()) continue;
 
     graph.origin = node.origin;
-    const Gradients contributions = apply_rule(
-        node, {graph, node.inputs, node.outputs, std::move(needs), gradients[node.outputs[0]]});
-    for (size_t i = 0; i < node.inputs.size(); ++i) contribute(node.inputs[i], contributions[i]);
+    const ValueId dy = sums.total(node.outputs[0]);
+    if (dy == kNoValue) continue;
+    const Gradients contributions =
+        apply_rule(node, {graph, node.inputs, node.outputs, std::move(needs), dy});
+    // The last input first, while its gradient is the latest node.
+    for (size_t i = node.inputs.size(); i-- > 0;) contribute(node.inputs[i], contributions[i]);
   }
-  graph.origin = origin;
 
   std::vector<ValueId> result;
   result.reserve(wrt.size());
-  for (const ValueId value : wrt) result.push_back(gradients[value]);
+  for (const ValueId value : wrt) result.push_back(sums.total(value));
+  graph.origin = origin;
   return result;
 }
 

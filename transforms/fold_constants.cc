@@ -15,7 +15,7 @@ void fold_constants(Model& model, const std::set<std::string>& values, const Eva
   part.model.outputs.clear();
   for (const std::string& value : values) part.model.outputs.push_back({value});
   remove_dead_operators(part.model);
-  Graph graph = lower(part, {}).graph;
+  Graph graph = lower(part, {}, {evaluate}).graph;
   remove_dead_nodes(graph);
 
   std::vector<Tensor> results = evaluate(std::move(graph));

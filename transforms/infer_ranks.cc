@@ -18,6 +18,13 @@ std::optional<int> output_rank(const Model& model, const Ranks& ranks, const Ope
   };
   const std::optional<int> first = input_rank(0);
   const std::optional<int> second = input_rank(1);
+  const auto largest_rank = [&] {
+    std::optional<int> largest = first;
+    for (size_t i = 1; i < op.inputs.size() && largest; ++i) {
+      largest = input_rank(i) ? std::max(largest, input_rank(i)) : std::nullopt;
+    }
+    return largest;
+  };
 
   switch (rule->rank) {
     case RankRule::kOfFirstInput:
@@ -27,8 +34,7 @@ std::optional<int> output_rank(const Model& model, const Ranks& ranks, const Ope
     case RankRule::kTwo:
       return 2;
     case RankRule::kLargest:
-      if (first && second) return std::max(*first, *second);
-      break;
+      return largest_rank();
     case RankRule::kMatrixProduct:
       if (first >= 2 && second >= 2) return std::max(*first, *second);
       break;

@@ -4,6 +4,7 @@
 #include <optional>
 #include <unordered_set>
 
+#include "transforms/branches.h"
 #include "transforms/lowering/context.h"
 #include "transforms/lowering/operator_table.h"
 
@@ -31,8 +32,9 @@ void check_input(const Port& port, const Shape& shape) {
     fail(ErrorKind::kInvalidArgument, "input \"", port.name, "\" has shape ", to_string(shape),
          ", and the model takes ", to_string(declared), batch_axes > 0 ? " at any batch size" : "");
   }
-  if (element_count(shape) == 0) {
-    fail(ErrorKind::kInvalidArgument, "input \"", port.name, "\" is empty: ", to_string(shape));
+  if (element_count(shape) == 0 && shape != declared) {
+    fail(ErrorKind::kInvalidArgument, "input \"", port.name, "\" is empty: its shape is ",
+         to_string(shape));
   }
 }
 
@@ -41,7 +43,7 @@ std::optional<BatchSize> changed_batch(const Port& port, const Shape& shape) {
   if (shape.empty()) return std::nullopt;
   const int64_t declared = declared_shape(port, shape.size()).front();
   const BatchSize batch = {shape.front(), std::max<int64_t>(declared, 1), declared < 1};
-  return batch.actual == batch.in_file ? std::nullopt : std::optional(batch);
+  return batch.actual == batch.in_file || batch.actual == 0 ? std::nullopt : std::optional(batch);
 }
 
 BatchSize check_inputs(const std::vector<Port>& ports, std::span<const Shape> shapes) {
@@ -63,36 +65,71 @@ BatchSize check_inputs(const std::vector<Port>& ports, std::span<const Shape> sh
   return common.value_or(BatchSize{});
 }
 
-void lower_operator(Context& context, const Operator& op) {
+// Runs `action` on the operator, and puts its name ahead of any error.
+template <typename Action>
+void within(Context& context, const Operator& op, const Action& action) {
   context.enter(op);
   try {
-    const OperatorRule* rule = find_rule(op);
-    if (rule == nullptr) fail(ErrorKind::kUnsupported, "the operator is not supported");
-    rule->lower(context);
+    action();
   } catch (const Error& error) {
     if (std::string_view(error.what()).starts_with(op.describe())) throw;
     fail(error.kind(), op.describe(), ": ", error.what());
   }
 }
 
+// Of an If's branches, only the one that it takes is lowered: the other may not fit these shapes.
+void lower_body(Context& context, const Model& model, const Branches& branches,
+                const Branches::Body& body) {
+  for (const size_t place : body) {
+    const Operator& op = model.operators[place];
+    if (const auto found = branches.of_if.find(place); found != branches.of_if.end()) {
+      size_t taken = 0;
+      within(context, op, [&] { taken = taken_branch(context); });
+      lower_body(context, model, branches, found->second[taken]);
+    }
+    within(context, op, [&] {
+      const OperatorRule* rule = find_rule(op);
+      if (rule == nullptr) fail(ErrorKind::kUnsupported, "the operator is not supported");
+      rule->lower(context);
+    });
+  }
+}
+
+// Axis 0, unless the file fixes that and names a later axis as it does the first input's batch.
+std::optional<BatchAxis> batch_of(const Model& model, size_t input, const Shape& shape,
+                                  const BatchSize& batch) {
+  const Port& port = model.inputs[input];
+  if (changed_batch(port, shape)) return BatchAxis{};
+  const auto& first = model.inputs[0].dimensions;
+  if (!batch.free || !port.dimensions || !first || first->empty() || first->front().name.empty())
+    return std::nullopt;
+  for (int axis = 1; axis < std::ssize(shape); ++axis) {
+    if ((*port.dimensions)[axis].name == first->front().name && shape[axis] == batch.actual)
+      return BatchAxis{axis};
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
-Lowered lower(const PromotedModel& promoted, std::span<const Shape> input_shapes) {
+Lowered lower(const PromotedModel& promoted, std::span<const Shape> input_shapes,
+              const CompileTime& compile_time) {
   const Model& model = promoted.model;
   Lowered lowered;
   Graph& graph = lowered.graph;
-  Context context(promoted, lowered, check_inputs(model.inputs, input_shapes));
+  Context context(promoted, compile_time, lowered, check_inputs(model.inputs, input_shapes));
 
   for (size_t i = 0; i < model.inputs.size(); ++i) {
     const Port& port = model.inputs[i];
     Operand input = context.operand(graph.add_input(port.name, input_shapes[i]));
-    if (changed_batch(port, input.shape)) input.batch = BatchAxis{};
+    input.batch = batch_of(model, i, input.shape, context.batch_size());
     input.varies = true;
     input.type = port.type;
     context.define(port.name, input);
   }
 
-  for (const Operator& op : model.operators) lower_operator(context, op);
+  const Branches branches = find_branches(model);
+  lower_body(context, model, branches, branches.always);
 
   std::unordered_set<ValueId> taken;
   for (const Port& port : model.outputs) {

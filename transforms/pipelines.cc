@@ -5,12 +5,14 @@
 #include <utility>
 
 #include "transforms/append_optimizer.h"
+#include "transforms/branches.h"
 #include "transforms/differentiate.h"
 #include "transforms/fold_batch_norm.h"
 #include "transforms/lower.h"
 #include "transforms/lowering/operator_table.h"
 #include "transforms/remove_dead_nodes.h"
 #include "transforms/remove_dead_operators.h"
+#include "transforms/use_dropout.h"
 
 namespace hone::core {
 namespace {
@@ -83,11 +85,6 @@ std::vector<std::string> unsupported_operators(const Model& model) {
     instances[op.domain.empty() ? op.type : op.domain + '.' + op.type].push_back(
         op.name.empty() && !op.outputs.empty() ? op.outputs.front() : op.name);
   }
-  for (const auto& [name, tensor] : model.constants) {
-    if (is_floating(tensor.type()) && tensor.type() != DataType::kFloat32) {
-      instances[text(to_string(tensor.type()), " constant")].push_back(name);
-    }
-  }
   std::vector<std::string> entries;
   entries.reserve(instances.size());
   for (const auto& [type, names] : instances) {
@@ -98,20 +95,21 @@ std::vector<std::string> unsupported_operators(const Model& model) {
   return entries;
 }
 
-Graph inference_graph(PromotedModel promoted, std::span<const Shape> input_shapes) {
+Graph inference_graph(PromotedModel promoted, std::span<const Shape> input_shapes,
+                      const CompileTime& compile_time) {
   require_support(promoted.model);
   fold_batch_norm(promoted);
-  Graph graph = lower(promoted, input_shapes).graph;
+  Graph graph = lower(promoted, input_shapes, compile_time).graph;
   remove_dead_nodes(graph);
   return graph;
 }
 
 LossGraph evaluation_graph(PromotedModel promoted, std::span<const Shape> input_shapes,
-                           const Objective& objective) {
+                           const Objective& objective, const CompileTime& compile_time) {
   require_support(promoted.model);
   keep_output(promoted.model, objective.output);
   fold_batch_norm(promoted);
-  Graph graph = lower(promoted, input_shapes).graph;
+  Graph graph = lower(promoted, input_shapes, compile_time).graph;
   Loss loss = attach_objective(graph, objective);
   graph.outputs = {loss.value, loss.scores};
   remove_dead_nodes(graph);
@@ -119,17 +117,20 @@ LossGraph evaluation_graph(PromotedModel promoted, std::span<const Shape> input_
 }
 
 LossGraph training_graph(PromotedModel promoted, std::span<const Shape> input_shapes,
-                         const Objective& objective, const TrainingOptions& options) {
+                         const Objective& objective, const TrainingOptions& options,
+                         const CompileTime& compile_time) {
   require_support(promoted.model);
   keep_output(promoted.model, objective.output);
   use_batch_statistics(promoted, options.batch_norm);
-  auto [graph, statistics] = lower(promoted, input_shapes);
+  use_dropout(promoted.model);
+  auto [graph, statistics, random_key] = lower(promoted, input_shapes, compile_time);
   Loss loss = attach_objective(graph, objective);
   const std::vector<ValueId> weights = trained_state(graph, promoted.parameters);
   const std::vector<ValueId> gradients = differentiate(graph, {loss.seed}, weights);
   graph.outputs = {loss.value, append_finiteness_check(graph, gradients, statistics)};
   append_statistic_updates(graph, statistics);
   append_optimizer(graph, weights, gradients, options.optimizer, graph.add_input("schedule", {3}));
+  if (random_key != kNoValue) graph.inputs.push_back(random_key);
   remove_dead_nodes(graph);
   return {std::move(graph), std::move(loss.labels)};
 }
@@ -143,6 +144,7 @@ Model exported_model(PromotedModel promoted, Weights weights, ExportedBatchNorm 
     fold_constants(model, fold_batch_norm(promoted), evaluate);
   }
   remove_dead_operators(model);
+  nest_branches(model);
   model.ir_version = std::max(model.ir_version, kOldestExportedIrVersion);
   verify(model);
   return std::move(model);

@@ -15,6 +15,7 @@
 #include "graph/graph.h"
 #include "transforms/attach_loss.h"
 #include "transforms/fold_constants.h"
+#include "transforms/lower.h"
 #include "transforms/promote_parameters.h"
 #include "transforms/use_batch_statistics.h"
 
@@ -25,7 +26,8 @@ namespace hone::core {
 std::vector<std::string> unsupported_operators(const Model& model);
 
 // Outputs: the model's, in their order. Batch norm is folded.
-Graph inference_graph(PromotedModel promoted, std::span<const Shape> input_shapes);
+Graph inference_graph(PromotedModel promoted, std::span<const Shape> input_shapes,
+                      const CompileTime& compile_time = {});
 
 // What is minimised, and the labels as the caller holds them.
 struct Objective {
@@ -43,18 +45,20 @@ struct LossGraph {
 // Inputs: the model's, then the labels. Outputs: the loss [], and Loss::scores. Batch norm is
 // folded, and no state changes.
 LossGraph evaluation_graph(PromotedModel promoted, std::span<const Shape> input_shapes,
-                           const Objective& objective);
+                           const Objective& objective, const CompileTime& compile_time = {});
 
 struct TrainingOptions {
   Optimizer optimizer = {};
   BatchNormOptions batch_norm = {};
 };
 
-// Inputs: the model's, the labels, and Update's schedule [3]. Outputs: the loss [], and the sum of
-// the squares of all gradients and batch statistics [], which must be finite for the step to
-// commit. The Blend nodes and the Update come last. Fails if no trained weight reaches the loss.
+// Inputs: the model's, the labels, Update's schedule [3], and Dropout's key [2] if one drops.
+// Outputs: the loss [], and the sum of the squares of all gradients and batch statistics [], which
+// must be finite for the step to commit. The Blend nodes and the Update come last. Fails if no
+// trained weight reaches the loss.
 LossGraph training_graph(PromotedModel promoted, std::span<const Shape> input_shapes,
-                         const Objective& objective, const TrainingOptions& options);
+                         const Objective& objective, const TrainingOptions& options,
+                         const CompileTime& compile_time = {});
 
 enum class ExportedBatchNorm { kFolded, kKept };
 

@@ -6,9 +6,12 @@
 #include <unordered_map>
 #include <utility>
 
+#include "transforms/branches.h"
 #include "transforms/inline_constants.h"
 #include "transforms/model_index.h"
 #include "transforms/remove_dead_operators.h"
+#include "transforms/split_fused_operators.h"
+#include "transforms/use_float32.h"
 
 namespace hone::core {
 namespace {
@@ -20,12 +23,8 @@ Parameter describe(const std::string& name, const Tensor& tensor, const Purpose&
   Parameter parameter = {name, tensor.shape(), Status::kConstant, std::string(purpose.reason),
                          purpose.start};
   if (purpose.kind == Purpose::Kind::kFixed) return parameter;
-  if (tensor.type() != DataType::kFloat32) {
-    parameter.reason += text(", stored as ", to_string(tensor.type()));
-  } else {
-    parameter.status =
-        purpose.kind == Purpose::Kind::kStatistic ? Status::kStatistic : Status::kTrained;
-  }
+  parameter.status =
+      purpose.kind == Purpose::Kind::kStatistic ? Status::kStatistic : Status::kTrained;
   return parameter;
 }
 
@@ -91,11 +90,9 @@ std::vector<Parameter*> matching_weights(std::vector<Parameter>& parameters,
        names.empty() ? "The model has none" : "The weights are: ", names);
 }
 
-void overrule(std::vector<Parameter>& parameters, const Model& model,
-              const std::vector<std::string>& names) {
+void overrule(std::vector<Parameter>& parameters, const std::vector<std::string>& names) {
   for (Parameter& parameter : parameters) {
-    if (!is_weight(parameter) && std::count(names.begin(), names.end(), parameter.name) > 0 &&
-        model.constants.at(parameter.name).type() == DataType::kFloat32) {
+    if (!is_weight(parameter) && std::count(names.begin(), names.end(), parameter.name) > 0) {
       parameter.status = Status::kTrained;
       parameter.reason += ", trained by name";
     }
@@ -131,11 +128,14 @@ bool Parameter::matches(const std::string& pattern) const {
 }
 
 Promotion promote_parameters(Model model, const ParameterSelection& selection) {
+  flatten_branches(model);
   verify(model);
+  split_fused_operators(model);
+  use_float32(model);
   inline_constants(model);
   remove_dead_operators(model);
   std::vector<Parameter> parameters = separate_parameters(model);
-  overrule(parameters, model, selection.train);
+  overrule(parameters, selection.train);
   select(parameters, selection);
 
   Weights weights;

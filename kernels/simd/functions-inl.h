@@ -1,5 +1,5 @@
 // Each unary function and its slope, on vectors. A slope is taken at the function's input, or at
-// its output where that is enough (Clip, Sigmoid, Exp and Sqrt).
+// its output where that is enough (Clip, Sigmoid, Exp, Sqrt and Tanh).
 
 #if defined(HONE_KERNELS_SIMD_FUNCTIONS_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef HONE_KERNELS_SIMD_FUNCTIONS_INL_H_
@@ -10,6 +10,8 @@
 
 #include <hwy/contrib/math/math-inl.h>
 
+#include <cmath>
+#include <numbers>
 #include <optional>
 
 #include "kernels/elementwise.h"
@@ -90,6 +92,128 @@ struct Sqrt {
   static Vector chain(Vector dy, Vector y) { return dy / (y + y); }
 };
 
+struct LeakyRelu {
+  float slope;
+  [[nodiscard]] Vector value(Vector x) const { return chain(x, x); }
+  [[nodiscard]] Vector chain(Vector dy, Vector x) const {
+    return hn::IfThenElse(x > zero(), dy, dy * splat(slope));
+  }
+};
+
+struct Elu {
+  float alpha;
+  [[nodiscard]] Vector value(Vector x) const {
+    return hn::IfThenElse(x < zero(), splat(alpha) * hn::Expm1(Tag(), clamp(x, -30, 0)), x);
+  }
+  [[nodiscard]] Vector chain(Vector dy, Vector x) const {
+    return hn::IfThenElse(x > zero(), dy, dy * splat(alpha) * exp(x));
+  }
+};
+
+struct Tanh {
+  // At 10 the result has long been 1 in float32.
+  static Vector value(Vector x) {
+    const Vector grown = hn::Expm1(Tag(), clamp(x + x, -20, 20));
+    return grown / (grown + splat(2));
+  }
+  static Vector chain(Vector dy, Vector y) { return dy * hn::NegMulAdd(y, y, splat(1)); }
+};
+
+// erfc(|x|), to within 1.5e-7 (Abramowitz and Stegun, 7.1.26), and exp(-x * x) on the way.
+struct ErrorTail {
+  explicit HWY_INLINE ErrorTail(Vector x) : bell(exp(hn::Neg(x) * x)) {
+    const Vector t = splat(1) / hn::MulAdd(hn::Abs(x), splat(0.3275911F), splat(1));
+    tail = splat(1.061405429F);
+    for (const float coefficient : {-1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F}) {
+      tail = hn::MulAdd(tail, t, splat(coefficient));
+    }
+    tail *= t * bell;
+  }
+
+  Vector bell;
+  Vector tail;
+};
+
+struct Erf {
+  static constexpr float kSlopeAtZero = 2 * std::numbers::inv_sqrtpi_v<float>;
+  // Near 0 the tail's error would be all of the result, and Taylor's series takes over.
+  static Vector value(Vector x) {
+    Vector series = splat(kSlopeAtZero / 216);
+    for (const float divisor : {-42.0F, 10.0F, -3.0F, 1.0F})
+      series = hn::MulAdd(series, x * x, splat(kSlopeAtZero / divisor));
+    return hn::IfThenElse(hn::Abs(x) < splat(0.4F), series * x,
+                          hn::CopySign(splat(1) - ErrorTail(x).tail, x));
+  }
+  static Vector chain(Vector dy, Vector x) { return dy * splat(kSlopeAtZero) * ErrorTail(x).bell; }
+};
+
+struct Gelu {
+  static constexpr float kRootOfHalf = std::numbers::sqrt2_v<float> / 2;
+  static HWY_INLINE Vector below(Vector x, const ErrorTail& error) {
+    const Vector half = error.tail * splat(0.5F);
+    return hn::IfThenElse(x < zero(), half, splat(1) - half);
+  }
+  static HWY_INLINE Vector value(Vector x) {
+    return x * below(x, ErrorTail(x * splat(kRootOfHalf)));
+  }
+  static HWY_INLINE Vector chain(Vector dy, Vector x) {
+    const ErrorTail error(x * splat(kRootOfHalf));
+    const Vector density = error.bell * splat(kRootOfHalf * std::numbers::inv_sqrtpi_v<float>);
+    return dy * hn::MulAdd(x, density, below(x, error));
+  }
+};
+
+struct Softplus {
+  static Vector value(Vector x) {
+    return hn::Max(zero(), x) + hn::Log1p(Tag(), exp(hn::Neg(hn::Abs(x))));
+  }
+  static Vector chain(Vector dy, Vector x) { return dy * sigmoid(x); }
+};
+
+// Highway's function where all of x is in its range, and else the C library's, lane by lane.
+template <typename Fast>
+HWY_INLINE Vector within_range(Vector x, float low, float high, const Fast& fast,
+                               float (*exact)(float)) {
+  if (hn::AllTrue(Tag(), hn::And(x >= splat(low), x <= splat(high)))) return fast();
+  std::array<float, kLanes> lanes{};
+  store(x, lanes.data());
+  for (float& lane : lanes) lane = exact(lane);
+  return load(lanes.data());
+}
+
+struct Log {
+  static Vector value(Vector x) {
+    return within_range(
+        x, 1e-37F, 1e38F, [&]() HWY_ATTR { return hn::Log(Tag(), x); }, logf);
+  }
+  static Vector chain(Vector dy, Vector x) { return dy / x; }
+};
+
+HWY_INLINE Vector sin(Vector x) {
+  return within_range(
+      x, -39000, 39000, [&]() HWY_ATTR { return hn::Sin(Tag(), x); }, sinf);
+}
+
+HWY_INLINE Vector cos(Vector x) {
+  return within_range(
+      x, -39000, 39000, [&]() HWY_ATTR { return hn::Cos(Tag(), x); }, cosf);
+}
+
+struct Sin {
+  static Vector value(Vector x) { return sin(x); }
+  static Vector chain(Vector dy, Vector x) { return dy * cos(x); }
+};
+
+struct Cos {
+  static Vector value(Vector x) { return cos(x); }
+  static Vector chain(Vector dy, Vector x) { return hn::Neg(dy * sin(x)); }
+};
+
+struct Floor {
+  static Vector value(Vector x) { return hn::Floor(x); }
+  static Vector chain(Vector /*dy*/, Vector /*x*/) { return zero(); }
+};
+
 // Calls `body` with the function's struct, so that the choice is made outside its loops. This one
 // knows only the functions for which is_stageable() holds: each costs a set of staging loops.
 template <typename Body>
@@ -119,8 +243,26 @@ HWY_INLINE void with_function(const Unary& unary, const Body& body) {
       return body(Exp());
     case UnaryFunction::kSqrt:
       return body(Sqrt());
-    default:
-      return;
+    case UnaryFunction::kLeakyRelu:
+      return body(LeakyRelu{unary.alpha});
+    case UnaryFunction::kElu:
+      return body(Elu{unary.alpha});
+    case UnaryFunction::kTanh:
+      return body(Tanh());
+    case UnaryFunction::kGelu:
+      return body(Gelu());
+    case UnaryFunction::kErf:
+      return body(Erf());
+    case UnaryFunction::kSoftplus:
+      return body(Softplus());
+    case UnaryFunction::kLog:
+      return body(Log());
+    case UnaryFunction::kSin:
+      return body(Sin());
+    case UnaryFunction::kCos:
+      return body(Cos());
+    case UnaryFunction::kFloor:
+      return body(Floor());
   }
 }
 

@@ -72,6 +72,16 @@ HWY_INLINE Vector sum_terms(int64_t count, const Term& term) {
   return total;
 }
 
+// Lane by lane, as whole powers of whole numbers have to be exact.
+Vector power(Vector base, Vector exponent) {
+  std::array<float, kLanes> bases{};
+  std::array<float, kLanes> exponents{};
+  store(base, bases.data());
+  store(exponent, exponents.data());
+  for (int64_t i = 0; i < kLanes; ++i) bases[i] = std::pow(bases[i], exponents[i]);
+  return load(bases.data());
+}
+
 }  // namespace
 
 void copy_plane(const Plane& p) {
@@ -132,8 +142,21 @@ void apply_binary(BinaryFunction function, const Plane& plane) {
       return map<true>(plane, [](Vector a, Vector b) HWY_ATTR { return a * b; });
     case BinaryFunction::kDivide:
       return map<true>(plane, [](Vector a, Vector b) HWY_ATTR { return a / b; });
-    default:
-      return;
+    case BinaryFunction::kMaximum:
+      return map<true>(plane, [](Vector a, Vector b) HWY_ATTR {
+        return hn::IfThenElse(hn::Or(a > b, hn::IsNaN(a)), a, b);
+      });
+    case BinaryFunction::kPower:
+      return map<true>(plane, [](Vector a, Vector b) HWY_ATTR { return power(a, b); });
+    case BinaryFunction::kLess:
+      return map<true>(
+          plane, [](Vector a, Vector b) HWY_ATTR { return hn::IfThenElseZero(a < b, splat(1)); });
+    case BinaryFunction::kEqual:
+      return map<true>(
+          plane, [](Vector a, Vector b) HWY_ATTR { return hn::IfThenElseZero(a == b, splat(1)); });
+    case BinaryFunction::kMask:
+      return map<true>(
+          plane, [](Vector a, Vector b) HWY_ATTR { return hn::IfThenZeroElse(b == zero(), a); });
   }
 }
 

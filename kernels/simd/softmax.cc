@@ -56,6 +56,25 @@ void softmax_rows(const float* x, float* y, int64_t rows, int64_t columns, bool 
   }
 }
 
+// With p the probabilities and g the gradient of their logarithms, dx = g - p * sum(g).
+void softmax_gradient_rows(const float* dy, const float* y, float* dx, int64_t rows,
+                           int64_t columns, bool logarithm) {
+  for (int64_t row = 0; row < rows; ++row, dy += columns, y += columns, dx += columns) {
+    const auto of_logarithms = [&](int64_t i) HWY_ATTR {
+      const Vector gradient = load_some(dy + i, columns - i);
+      return logarithm ? gradient : gradient * load_some(y + i, columns - i);
+    };
+    Vector sum = zero();
+    for (int64_t i = 0; i < columns; i += kLanes) sum += of_logarithms(i);
+    sum = hn::SumOfLanes(Tag(), sum);
+    for (int64_t i = 0; i < columns; i += kLanes) {
+      const Vector output = load_some(y + i, columns - i);
+      store_some(hn::NegMulAdd(logarithm ? exp(output) : output, sum, of_logarithms(i)), dx + i,
+                 columns - i);
+    }
+  }
+}
+
 double cross_entropy_rows(const float* logits, const float* labels, float* gradient, int64_t rows,
                           int64_t classes, float factor) {
   double loss = 0;
@@ -76,10 +95,16 @@ HWY_AFTER_NAMESPACE();
 namespace hone::kernels {
 
 HWY_EXPORT(softmax_rows);
+HWY_EXPORT(softmax_gradient_rows);
 HWY_EXPORT(cross_entropy_rows);
 
 void softmax(const float* x, float* y, int64_t rows, int64_t columns, bool logarithm) {
   HWY_DYNAMIC_DISPATCH(softmax_rows)(x, y, rows, columns, logarithm);
+}
+
+void softmax_gradient(const float* dy, const float* y, float* dx, int64_t rows, int64_t columns,
+                      bool logarithm) {
+  HWY_DYNAMIC_DISPATCH(softmax_gradient_rows)(dy, y, dx, rows, columns, logarithm);
 }
 
 double cross_entropy(const float* logits, const float* labels, float* gradient, int64_t rows,

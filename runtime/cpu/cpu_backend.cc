@@ -54,7 +54,6 @@ class CpuBackend final : public Backend {
   Kernel compile(const Graph& graph, const Launch& launch) override {
     if (lacks_elements(graph, launch.node)) return write_zeros(graph, launch);
     if (is_staged(launch)) return compile_staged(graph, launch, device_);
-    if (lacks_tuned_function(launch.node)) return bind_reference_kernel(graph, launch.node);
     const Site site = {graph, launch, device_};
     Kernel kernel = std::visit(
         [&](const auto& primitive) {

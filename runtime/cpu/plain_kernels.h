@@ -28,10 +28,16 @@ Kernel compile_plain(const Relayout& relayout, const Site& site);
 Kernel compile_plain(const Slice& slice, const Site& site);
 Kernel compile_plain(const SliceGrad& grad, const Site& site);
 Kernel compile_plain(const Concat& concat, const Site& site);
+Kernel compile_plain(const Gather& gather, const Site& site);
+Kernel compile_plain(const ScatterAdd& scatter, const Site& site);
+Kernel compile_plain(const Dropout& dropout, const Site& site);
 
 // row_kernels.cc
 Kernel compile_plain(const MatMul& product, const Site& site);
 Kernel compile_plain(const Softmax& softmax, const Site& site);
+Kernel compile_plain(const SoftmaxGrad& grad, const Site& site);
+Kernel compile_plain(const LayerNorm& norm, const Site& site);
+Kernel compile_plain(const LayerNormGrad& grad, const Site& site);
 Kernel compile_plain(const CrossEntropy& loss, const Site& site);
 
 // commit_kernels.cc

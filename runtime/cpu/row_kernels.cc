@@ -1,8 +1,9 @@
-// Primitives that work on whole rows of unblocked matrices.
+// Primitives that work on whole rows of matrices.
 
 #include <numeric>
 #include <vector>
 
+#include "kernels/simd/layer_norm.h"
 #include "kernels/simd/softmax.h"
 #include "kernels/tiled/matmul.h"
 #include "runtime/cpu/plain_kernels.h"
@@ -16,6 +17,26 @@ kernels::Grid slice_rows(int64_t rows, int64_t columns, const Site& site) {
   return {
       {.rows = rows, .cell_cost = kBlockCost * static_cast<double>(divide_up(columns, kBlock) + 2)},
       site.device.machine};
+}
+
+// Calls `body(memory, lines, first line, its offset)` for parts of the lines along an axis of the
+// output, which is the innermost one or else is blocked.
+template <typename Body>
+Kernel along_lines(const Site& site, int axis, Body body) {
+  const Value& y = site.out();
+  const int64_t length = y.shape[axis];
+  const bool blocked = y.layout.blocked();
+  const kernels::Lines all = {element_count(y.shape) / length, length, blocked ? kBlock : length,
+                              blocked ? y.layout.strides[axis] : kBlock};
+  return {.run = [all, body, grid = slice_rows(all.count, length, site),
+                  &pool = site.device.pool](const Memory& memory) {
+    pool.run(grid.tasks(), [&](int64_t task, int /*thread*/) {
+      const auto [first, count] = grid.task(task).rows;
+      kernels::Lines part = all;
+      part.count = count;
+      body(memory, part, first, first * all.line_stride);
+    });
+  }};
 }
 
 }  // namespace
@@ -49,16 +70,43 @@ Kernel compile_plain(const MatMul& /*product*/, const Site& site) {
 }
 
 Kernel compile_plain(const Softmax& softmax, const Site& site) {
-  const int64_t columns = site.out().shape[softmax.axis];
-  const kernels::Grid grid = slice_rows(element_count(site.out().shape) / columns, columns, site);
-  return {.run = [=, x = site.input(0), y = site.output(),
-                  &pool = site.device.pool](const Memory& memory) {
-    pool.run(grid.tasks(), [&](int64_t task, int /*thread*/) {
-      const auto [first, rows] = grid.task(task).rows;
-      kernels::softmax(memory[x] + first * columns, memory[y] + first * columns, rows, columns,
-                       softmax.logarithm);
-    });
-  }};
+  return along_lines(
+      site, softmax.axis,
+      [softmax, x = site.input(0), y = site.output()](
+          const Memory& memory, const kernels::Lines& lines, int64_t /*first*/, int64_t at) {
+        kernels::softmax(memory[x] + at, memory[y] + at, lines.count, lines.length,
+                         softmax.logarithm);
+      });
+}
+
+Kernel compile_plain(const SoftmaxGrad& grad, const Site& site) {
+  return along_lines(
+      site, grad.softmax.axis,
+      [grad, in = site.launch.node.inputs, dx = site.output()](
+          const Memory& memory, const kernels::Lines& lines, int64_t /*first*/, int64_t at) {
+        kernels::softmax_gradient(memory[in[0]] + at, memory[in[1]] + at, memory[dx] + at,
+                                  lines.count, lines.length, grad.softmax.logarithm);
+      });
+}
+
+Kernel compile_plain(const LayerNorm& norm, const Site& site) {
+  return along_lines(
+      site, norm.axis,
+      [norm, x = site.input(0), out = site.launch.node.outputs](
+          const Memory& memory, const kernels::Lines& lines, int64_t first, int64_t at) {
+        kernels::layer_norm(lines, norm.epsilon, memory[x] + at, memory[out[0]] + at,
+                            memory[out[1]] + first);
+      });
+}
+
+Kernel compile_plain(const LayerNormGrad& grad, const Site& site) {
+  return along_lines(
+      site, grad.axis,
+      [in = site.launch.node.inputs, dx = site.output()](
+          const Memory& memory, const kernels::Lines& lines, int64_t first, int64_t at) {
+        kernels::layer_norm_gradient(lines, memory[in[0]] + at, memory[in[1]] + at,
+                                     memory[in[2]] + first, memory[dx] + at);
+      });
 }
 
 Kernel compile_plain(const CrossEntropy& /*loss*/, const Site& site) {

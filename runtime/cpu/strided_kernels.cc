@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "kernels/simd/indexing.h"
 #include "kernels/tiled/loop_nest.h"
 #include "runtime/cpu/plain_kernels.h"
 #include "runtime/kernel_arguments.h"
@@ -83,6 +84,27 @@ Kernel map(const Site& site, kernels::LoopNests::Body body) {
                   std::move(body));
 }
 
+// A Gather or ScatterAdd. The loops leave the table's place along the axis to the indices.
+Kernel indexed(const Site& site, int axis, kernels::Operand table,
+               decltype(&kernels::gather) move) {
+  const bool scatters = table == kOut;
+  const Value& whole = scatters ? site.out() : site.in(0);
+  Traversal traversal(site.graph, (scatters ? site.in(0) : site.out()).shape, site.output(),
+                      site.input(0), site.input(1));
+  traversal.axes[axis].operands[table] = {};
+  const kernels::IndexedAxis along = {whole.shape[axis], whole.layout.strides[axis]};
+  Kernel kernel = traverse(
+      site, {traversal}, [=](const Plane& plane) { move(along, plane); },
+      scatters ? Start::kZeros : Start::kAsItIs);
+  kernel.run = [run = std::move(kernel.run), along, indices = site.input(1),
+                count = element_count(site.in(1).shape),
+                origin = site.launch.node.origin](const Memory& memory) {
+    check_indices({memory[indices], memory[indices] + count}, along.extent, origin);
+    run(memory);
+  };
+  return kernel;
+}
+
 }  // namespace
 
 Kernel compile_plain(const Unary& unary, const Site& site) {
@@ -135,6 +157,30 @@ Kernel compile_plain(const Concat& concat, const Site& site) {
     part.axes[concat.axis].operands[kOut].start = std::exchange(start, start + shape[concat.axis]);
   }
   return traverse(site, parts, kernels::copy);
+}
+
+Kernel compile_plain(const Gather& gather, const Site& site) {
+  return indexed(site, gather.axis, kA, kernels::gather);
+}
+
+Kernel compile_plain(const ScatterAdd& scatter, const Site& site) {
+  return indexed(site, scatter.axis, kOut, kernels::scatter_add);
+}
+
+// The third operand walks x as if it were row-major, which gives each element's index.
+Kernel compile_plain(const Dropout& dropout, const Site& site) {
+  Traversal traversal(site.graph, site.out().shape, site.output(), site.input(0));
+  const Layout row_major = Layout::row_major(site.out().shape);
+  for (size_t axis = 0; axis < traversal.axes.size(); ++axis) {
+    traversal.axes[axis].operands[kernels::kB].stride = row_major.strides[axis];
+  }
+  return {.run = [dropout, nests = kernels::LoopNests(traversal.axes, site.device.machine.threads),
+                  node = site.launch.node, &pool = site.device.pool](const Memory& memory) {
+    const kernels::DropoutMask mask = kernel_argument(dropout, memory[node.inputs[1]]);
+    const float* x = memory[node.inputs[0]];
+    nests.run(memory[node.outputs[0]], x, x, pool,
+              [&mask, x](const Plane& plane) { drop(mask, x, plane); });
+  }};
 }
 
 }  // namespace hone::core

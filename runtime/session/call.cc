@@ -30,6 +30,7 @@ size_t find_port(std::span<const Port> ports, std::string_view kind, std::string
 void Call::match(const Model& model, Mode new_mode, std::span<const ArrayView> inputs,
                  std::span<const ArrayView> given_labels) {
   mode = new_mode;
+  deciding_inputs.clear();
   input_count = model.inputs.size();
   if (inputs.size() != input_count) {
     fail(ErrorKind::kInvalidArgument, "the call has ", inputs.size(), " inputs, but the model has ",
@@ -41,10 +42,6 @@ void Call::match(const Model& model, Mode new_mode, std::span<const ArrayView> i
     const std::string& name = model.inputs[index].name;
     if (!arrays[index].name.empty()) {
       fail(ErrorKind::kInvalidArgument, "input \"", name, "\" is given twice");
-    }
-    if (element_count(inputs[place].shape) == 0) {
-      fail(ErrorKind::kInvalidArgument, "input \"", name, "\" is empty: its shape is ",
-           to_string(inputs[place].shape));
     }
     arrays[index] = inputs[place];
     arrays[index].name = name;
@@ -79,16 +76,27 @@ Signature::Signature(const Call& call)
   for (const ArrayView& array : call.arrays) {
     shapes_.emplace_back(array.shape.begin(), array.shape.end());
   }
+  for (const size_t input : call.deciding_inputs) {
+    const ArrayView& array = call.arrays[input];
+    deciding_inputs_[input] =
+        Tensor(array.type, shapes_[input], {array.bytes.begin(), array.bytes.end()});
+  }
 }
 
 bool Signature::matches(const Call& call) const {
   const auto has_shape = [](const ArrayView& array, const Shape& shape) {
     return std::equal(shape.begin(), shape.end(), array.shape.begin(), array.shape.end());
   };
+  const auto is_unchanged = [&](const auto& deciding) {
+    const ArrayView& array = call.arrays[deciding.first];
+    return array.type == deciding.second.type() &&
+           std::ranges::equal(array.bytes, deciding.second.bytes());
+  };
   return mode_ == call.mode && labelled_output_ == call.labelled_output &&
          has_float_labels_ == has_float_labels(call) &&
          std::equal(call.arrays.begin(), call.arrays.end(), shapes_.begin(), shapes_.end(),
-                    has_shape);
+                    has_shape) &&
+         std::all_of(deciding_inputs_.begin(), deciding_inputs_.end(), is_unchanged);
 }
 
 }  // namespace hone::core

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -15,10 +17,12 @@ enum class Mode { kTrain, kEvaluate, kInfer };
 
 struct Call {
   Mode mode = Mode::kInfer;
-  // In the step graph's order: the model's inputs, then any labels, then any schedule.
+  // In the step graph's order: the model's inputs, then any labels, then any schedule and key.
   std::vector<ArrayView> arrays;
   size_t input_count = 0;
   size_t labelled_output = 0;
+  // The inputs whose values were read to build its graph, such as a Reshape's target.
+  std::set<size_t> deciding_inputs;
 
   // An array with no name stands for the port at its own place. Fails, listing the model's names,
   // unless each input is given once, and labels for one output in the modes that take them.
@@ -35,6 +39,7 @@ class Signature {
   explicit Signature(const Call& call);
 
   [[nodiscard]] bool matches(const Call& call) const;
+  [[nodiscard]] bool is_decided_by(size_t input) const { return deciding_inputs_.contains(input); }
   [[nodiscard]] bool trains() const { return mode_ == Mode::kTrain; }
 
  private:
@@ -42,6 +47,7 @@ class Signature {
   size_t labelled_output_;
   bool has_float_labels_;  // which bears on the choice of loss
   std::vector<Shape> shapes_;
+  std::map<size_t, Tensor> deciding_inputs_;
 };
 
 // The index of the port of that name, or `place` where the name is empty. `kind` is for the error.

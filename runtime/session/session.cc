@@ -6,7 +6,6 @@
 
 #include "formats/fingerprint.h"
 #include "formats/onnx_writer.h"
-#include "runtime/reference/reference_backend.h"
 #include "runtime/run_once.h"
 
 namespace hone::core {
@@ -36,7 +35,8 @@ Session::Session(Model model, SessionOptions options, std::unique_ptr<Backend> b
       programs_(state_.store, *backend_, options_.memory_budget) {
   check_options(options_);
   for (std::filesystem::path& source : sources_) source = absolute(source);
-  Promotion promotion = edit_model(std::move(model), options_.edits, options_.selection);
+  Promotion promotion = edit_model(std::move(model), options_.edits, options_.selection,
+                                   evaluate_on_reference_backend);
   promoted_ = std::move(promotion.promoted);
   state_.store = Store(std::move(promotion.weights));
   blockers_ = find_blockers(promoted_);
@@ -89,11 +89,9 @@ void Session::export_onnx(const std::filesystem::path& path, ExportedBatchNorm b
   for (const Parameter& parameter : parameters()) {
     if (parameter.is_state()) weights[parameter.name] = state_.store.read(parameter.name);
   }
-  // On the reference backend, so that the file is the same whichever device writes it.
-  const Evaluator evaluator = [](Graph graph) {
-    return run_once(std::move(graph), *make_reference_backend());
-  };
-  write_onnx(exported_model(promoted_, std::move(weights), batch_norm, evaluator), path);
+  write_onnx(
+      exported_model(promoted_, std::move(weights), batch_norm, evaluate_on_reference_backend),
+      path);
   trim_heap();
 }
 

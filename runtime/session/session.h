@@ -69,7 +69,8 @@ class Session {
 
  private:
   void match_call(Mode mode, Arrays inputs, Arrays labels);
-  [[nodiscard]] LossGraph build_graph() const;
+  CompileTime compile_time();
+  LossGraph build_graph();
   CachedProgram& start_call(Mode mode, Arrays inputs, Arrays labels);
   [[noreturn]] void explain_not_finite(std::string_view what) const;
   void refuse_source(const std::filesystem::path& path) const;
@@ -85,6 +86,7 @@ class Session {
   // Of the call in progress. They are members so that a warm one allocates nothing.
   Call call_;
   std::array<float, 3> schedule_ = {};
+  std::array<float, 2> random_key_ = {};
   std::vector<ArrayView> outputs_;
 };
 

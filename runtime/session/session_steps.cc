@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include "runtime/run_once.h"
 #include "runtime/session/finite_inputs.h"
 #include "runtime/session/session.h"
 
@@ -14,11 +15,31 @@ constexpr size_t kGradientSquares = 1;  // in training
 constexpr size_t kScores = 1;           // in evaluation
 
 constexpr std::array<int64_t, 1> kScheduleShape = {3};
+constexpr std::array<int64_t, 1> kKeyShape = {2};
 
 Mode mode_for(Arrays labels) { return labels.empty() ? Mode::kInfer : Mode::kTrain; }
 
 bool is_dense_float32(const ArrayView& array) {
   return array.type == DataType::kFloat32 && array.row_stride == 0;
+}
+
+// Two whole numbers that a float holds exactly. A step that is repeated, or resumed from a
+// checkpoint, gets the same ones.
+std::array<float, 2> random_key(uint64_t seed, int64_t step) {
+  constexpr uint64_t kOddMultiplier = 0x9E3779B97F4A7C15;  // carries each bit into the top ones
+  constexpr int kBits = std::numeric_limits<float>::digits;
+  return {static_cast<float>((seed * kOddMultiplier >> (64 - kBits)) ^ (step >> kBits)),
+          static_cast<float>(step % (1 << kBits))};
+}
+
+// Steps hold integers as floats.
+void check_exact(std::string_view input, std::span<const float> integers) {
+  constexpr int64_t kLimit = int64_t{1} << std::numeric_limits<float>::digits;
+  const auto found =
+      std::ranges::find_if(integers, [](float value) { return std::abs(value) >= kLimit; });
+  if (found == integers.end()) return;
+  fail(ErrorKind::kUnsupported, "input \"", input, "\" holds ", *found, " at element ",
+       found - integers.begin(), ", and integers have to be smaller than ", kLimit);
 }
 
 // `labels` have been checked to be whole numbers below `classes`.
@@ -98,7 +119,7 @@ Labels Session::expected_labels(Arrays inputs, std::string_view output) {
   match_call(Mode::kInfer, inputs, {});
   const size_t index = find_port(model().outputs, "output", output, 0);
   const Objective objective = {.loss = options_.loss, .output = model().outputs[index].name};
-  return evaluation_graph(promoted_, call_.input_shapes(), objective).labels;
+  return evaluation_graph(promoted_, call_.input_shapes(), objective, compile_time()).labels;
 }
 
 void Session::match_call(Mode mode, Arrays inputs, Arrays labels) {
@@ -106,11 +127,28 @@ void Session::match_call(Mode mode, Arrays inputs, Arrays labels) {
   if (mode != Mode::kTrain) return;
   schedule_ = {options_.learning_rate, static_cast<float>(state_.optimizer_steps + 1), 1};
   call_.arrays.push_back({.shape = kScheduleShape, .bytes = std::as_bytes(std::span(schedule_))});
+  random_key_ = random_key(state_.seed, state_.steps);
+  call_.arrays.push_back({.shape = kKeyShape, .bytes = std::as_bytes(std::span(random_key_))});
 }
 
-LossGraph Session::build_graph() const {
+CompileTime Session::compile_time() {
+  const auto read_input = [this](size_t input) {
+    const ArrayView& array = call_.arrays[input];
+    if (array.bytes.size() != element_count(array.shape) * size_of(array.type)) {
+      fail(ErrorKind::kInvalidArgument, "input \"", array.name,
+           "\" decides a shape, so its values are needed, with no row stride");
+    }
+    call_.deciding_inputs.insert(input);
+    std::vector<float> values(element_count(array.shape));
+    decode_floats(array.type, array.bytes, values.data());
+    return Tensor::of_floats({array.shape.begin(), array.shape.end()}, values);
+  };
+  return {evaluate_on_reference_backend, read_input};
+}
+
+LossGraph Session::build_graph() {
   const std::vector<Shape> shapes = call_.input_shapes();
-  if (call_.mode == Mode::kInfer) return {inference_graph(promoted_, shapes), {}};
+  if (call_.mode == Mode::kInfer) return {inference_graph(promoted_, shapes, compile_time()), {}};
 
   const ArrayView& labels = call_.labels();
   const Objective objective = {.loss = options_.loss,
@@ -118,8 +156,8 @@ LossGraph Session::build_graph() const {
                                .label_shape = Shape(labels.shape.begin(), labels.shape.end()),
                                .label_type = labels.type};
   return call_.mode == Mode::kTrain
-             ? training_graph(promoted_, shapes, objective, options_.training)
-             : evaluation_graph(promoted_, shapes, objective);
+             ? training_graph(promoted_, shapes, objective, options_.training, compile_time())
+             : evaluation_graph(promoted_, shapes, objective, compile_time());
 }
 
 // Finds or compiles the program, hands it the arrays, and checks their values.
@@ -139,6 +177,9 @@ CachedProgram& Session::start_call(Mode mode, Arrays inputs, Arrays labels) {
     if (is_floating(array.type) && !can_wait) {
       check_finite(array.name, std::as_bytes(program.input(i)));
     }
+    const bool is_wide_integer = !is_floating(array.type) && size_of(array.type) >= sizeof(float);
+    if (is_wide_integer && !cached->signature.is_decided_by(i))
+      check_exact(array.name, program.input(i));
   }
   if (mode != Mode::kInfer) cached->labels.check(program.input(call_.input_count));
   return *cached;

@@ -6,6 +6,7 @@ hone_test(api_test
     from_c.c
     headers_test.cc
     memory_test.cc
+    operators_test.cc
     state_test.cc
     steps_test.cc
 )

@@ -5,6 +5,8 @@ hone_test(transforms_test
     batch_axis_test.cc
     differentiate_test.cc
     fold_batch_norm_test.cc
+    lowering_test.cc
+    operators_train_test.cc
     promote_parameters_test.cc
     run_model.cc
     training_graph_test.cc

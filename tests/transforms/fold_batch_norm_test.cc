@@ -12,8 +12,6 @@
 namespace hone::core {
 namespace {
 
-std::vector<Tensor> evaluate(Graph graph) { return execute(std::move(graph), {}).outputs; }
-
 // The exported model's operators, once it and the inference graph have given the source's outputs.
 std::string folded(const Model& model, const Shape& shape) {
   const auto [promoted, weights] = promote_parameters(model);

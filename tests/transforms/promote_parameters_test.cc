@@ -114,7 +114,8 @@ TEST(PromoteParameters, SeesWhatTheBranchesOfAnIfRead) {
   y = m.add("Sqrt", {m.add("Pow", {m.conv("bank", y, {4, 1, 8}), m.scalar(2)})});
   const Model model = m.finish({m.conv("conv", y, {2, 4, 3})});
   EXPECT_EQ(names_with(Status::kTrained, model), Names{"conv.weight"});
-  EXPECT_EQ(types_in(promote_parameters(model).promoted.model), types_in(model));
+  EXPECT_EQ(types_in(promote_parameters(model).promoted.model),
+            "Neg Size Equal Identity Identity If Conv Pow Sqrt Conv");
 }
 
 TEST(PromoteParameters, TellsTheBiasOfOneChannelFromAScalar) {

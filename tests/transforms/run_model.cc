@@ -16,12 +16,14 @@ Tensor floats(const Shape& shape, const std::vector<float>& values) {
   return Tensor::of_floats(shape, values);
 }
 
+std::vector<Tensor> evaluate(Graph graph) { return execute(std::move(graph), {}).outputs; }
+
 std::vector<Tensor> run_model(const Model& model, const std::vector<Tensor>& inputs) {
   std::vector<Shape> shapes;
   shapes.reserve(inputs.size());
   for (const Tensor& input : inputs) shapes.push_back(input.shape());
   const auto [promoted, weights] = promote_parameters(model);
-  return execute(lower(promoted, shapes).graph, inputs, weights).outputs;
+  return execute(lower(promoted, shapes, {evaluate}).graph, inputs, weights).outputs;
 }
 
 std::string types_in(const Model& model) {

@@ -13,6 +13,9 @@ Tensor sample(const Shape& shape);
 
 Tensor floats(const Shape& shape, const std::vector<float>& values);
 
+// The passes' Evaluator.
+std::vector<Tensor> evaluate(Graph graph);
+
 // The model as it stands: promoted and lowered, with no pass in between.
 std::vector<Tensor> run_model(const Model& model, const std::vector<Tensor>& inputs);
 

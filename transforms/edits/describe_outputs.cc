@@ -7,20 +7,22 @@ namespace hone::core {
 namespace {
 
 // Empty where the model does not run so. It still has to open, and a call will say why.
-std::vector<Shape> output_shapes_at(const PromotedModel& promoted, int64_t batch) try {
+std::vector<Shape> output_shapes_at(const PromotedModel& promoted, int64_t batch,
+                                    const Evaluator& evaluate) try {
   const Model& model = promoted.model;
-  return probe_shapes(promoted, output_names(model), sample_shapes(model, batch));
+  return probe_shapes(promoted, output_names(model), sample_shapes(model, batch), evaluate);
 } catch (const Error&) {
   return {};
 }
 
 }  // namespace
 
-void describe_outputs(PromotedModel& promoted) {
+void describe_outputs(PromotedModel& promoted, const Evaluator& evaluate) {
   const Ranks ranks = infer_ranks(promoted);
-  const std::vector<Shape> of_one = output_shapes_at(promoted, 1);
-  const std::vector<Shape> of_two =
-      has_fixed_samples(promoted.model) ? output_shapes_at(promoted, 2) : std::vector<Shape>();
+  const std::vector<Shape> of_one = output_shapes_at(promoted, 1, evaluate);
+  const std::vector<Shape> of_two = has_fixed_samples(promoted.model)
+                                        ? output_shapes_at(promoted, 2, evaluate)
+                                        : std::vector<Shape>();
   for (size_t i = 0; i < promoted.model.outputs.size(); ++i) {
     Port& port = promoted.model.outputs[i];
     size_t rank = 0;

@@ -11,15 +11,16 @@
 
 namespace hone::core {
 
-Promotion edit_model(Model model, const ModelEdits& edits, const ParameterSelection& selection) {
+Promotion edit_model(Model model, const ModelEdits& edits, const ParameterSelection& selection,
+                     const Evaluator& evaluate) {
   add_outputs(model, edits.outputs);
   Promotion promotion = promote_parameters(std::move(model), selection);
   PromotedModel& promoted = promotion.promoted;
   if (!edits.outputs.empty()) cut_at(promoted, edits.outputs);
 
   const std::vector<InputSpec> specs = parse_input_specs(edits.input_shapes, promoted.model.inputs);
-  const bool is_reshaped = override_shapes(promoted, specs, edits.batch);
-  if (is_reshaped || !edits.outputs.empty()) describe_outputs(promoted);
+  const bool is_reshaped = override_shapes(promoted, specs, edits.batch, evaluate);
+  if (is_reshaped || !edits.outputs.empty()) describe_outputs(promoted, evaluate);
 
   std::map<size_t, DataType> types;  // by input
   std::set<size_t> preprocessed;

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "transforms/edits/preprocess.h"
+#include "transforms/fold_constants.h"
 #include "transforms/promote_parameters.h"
 
 namespace hone::core {
@@ -22,7 +23,7 @@ struct ModelEdits {
   std::vector<Preprocessing> preprocessing = {};
 };
 
-Promotion edit_model(Model model, const ModelEdits& edits,
-                     const ParameterSelection& selection = {});
+Promotion edit_model(Model model, const ModelEdits& edits, const ParameterSelection& selection,
+                     const Evaluator& evaluate);
 
 }  // namespace hone::core

@@ -48,7 +48,7 @@ std::vector<size_t> inputs_with_samples(std::span<const Port> inputs) {
 }  // namespace
 
 bool override_shapes(PromotedModel& promoted, std::span<const InputSpec> specs,
-                     std::optional<int64_t> batch) {
+                     std::optional<int64_t> batch, const Evaluator& evaluate) {
   std::vector<Port>& inputs = promoted.model.inputs;
   bool has_shapes = false;
   std::vector<size_t> rebatched;
@@ -76,7 +76,7 @@ bool override_shapes(PromotedModel& promoted, std::span<const InputSpec> specs,
     }
     rebatched = inputs_with_samples(inputs);
   }
-  if (new_batch) restate_batch(promoted, rebatched, *new_batch);
+  if (new_batch) restate_batch(promoted, rebatched, *new_batch, evaluate);
   return has_shapes || batch;
 }
 

@@ -5,13 +5,14 @@
 #include <string>
 #include <vector>
 
+#include "transforms/fold_constants.h"
 #include "transforms/promote_parameters.h"
 
 namespace hone::core {
 
 // The shapes of `values` for inputs of `input_shapes`. Fails where lowering them does.
 std::vector<Shape> probe_shapes(PromotedModel promoted, std::span<const std::string> values,
-                                std::span<const Shape> input_shapes);
+                                std::span<const Shape> input_shapes, const Evaluator& evaluate);
 
 // Whether every input has a shape, and leaves no axis free but the batch.
 bool has_fixed_samples(const Model& model);

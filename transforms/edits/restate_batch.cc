@@ -50,7 +50,8 @@ Shape restated_target(const Operator& op, Shape target, const TracedReshape& tra
   return target;
 }
 
-void restate_reshapes(PromotedModel& promoted, std::span<const size_t> inputs, int64_t batch) {
+void restate_reshapes(PromotedModel& promoted, std::span<const size_t> inputs, int64_t batch,
+                      const Evaluator& evaluate) {
   Model& model = promoted.model;
   ModelIndex index(model);
   std::vector<Operator*> reshapes;
@@ -65,10 +66,10 @@ void restate_reshapes(PromotedModel& promoted, std::span<const size_t> inputs, i
   for (const std::string& output : output_names(model)) values.push_back(output);
 
   std::vector<Shape> shapes = sample_shapes(model, 1);
-  const std::vector<Shape> before = probe_shapes(promoted, values, shapes);
+  const std::vector<Shape> before = probe_shapes(promoted, values, shapes, evaluate);
   const int64_t other = batch == kFreeExtent ? shapes[inputs[0]][0] + 1 : batch;
   for (const size_t input : inputs) shapes[input][0] = other;
-  const std::vector<Shape> after = probe_shapes(promoted, values, shapes);
+  const std::vector<Shape> after = probe_shapes(promoted, values, shapes, evaluate);
 
   for (size_t i = 0; i < reshapes.size(); ++i) {
     Operator& op = *reshapes[i];
@@ -84,14 +85,15 @@ void restate_reshapes(PromotedModel& promoted, std::span<const size_t> inputs, i
   // At its declared batch a model is lowered as it stands, just as other runtimes read it.
   PromotedModel as_it_stands = promoted;
   declare_batch(as_it_stands.model, inputs, other);
-  if (probe_shapes(std::move(as_it_stands), values, shapes) != after) {
+  if (probe_shapes(std::move(as_it_stands), values, shapes, evaluate) != after) {
     fail(ErrorKind::kUnsupported, "a constant other than a Reshape's target fixes the batch");
   }
 }
 
 }  // namespace
 
-void restate_batch(PromotedModel& promoted, std::span<const size_t> inputs, int64_t batch) {
+void restate_batch(PromotedModel& promoted, std::span<const size_t> inputs, int64_t batch,
+                   const Evaluator& evaluate) {
   const auto must_restate = [&](size_t input) {
     const std::optional<std::vector<Dimension>>& dimensions =
         promoted.model.inputs[input].dimensions;
@@ -103,7 +105,7 @@ void restate_batch(PromotedModel& promoted, std::span<const size_t> inputs, int6
   if (std::any_of(inputs.begin(), inputs.end(), must_restate) &&
       unsupported_operators(promoted.model).empty()) {
     try {
-      restate_reshapes(promoted, inputs, batch);
+      restate_reshapes(promoted, inputs, batch, evaluate);
     } catch (const Error& error) {
       fail(error.kind(), "the model cannot be made to declare a batch size of ", batch, ": ",
            error.what());

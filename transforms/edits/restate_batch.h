@@ -6,12 +6,14 @@
 #include <cstdint>
 #include <span>
 
+#include "transforms/fold_constants.h"
 #include "transforms/promote_parameters.h"
 
 namespace hone::core {
 
 // `inputs` have a first axis, and `batch` may be kFreeExtent. Fails, naming the operator, where the
 // model would then mix its samples or not run.
-void restate_batch(PromotedModel& promoted, std::span<const size_t> inputs, int64_t batch);
+void restate_batch(PromotedModel& promoted, std::span<const size_t> inputs, int64_t batch,
+                   const Evaluator& evaluate);
 
 }  // namespace hone::core

@@ -16,10 +16,6 @@ Gradients gradient_rule(const SumPool& pool, const Backward& node) {
   return node.graph.add_node(SumPoolGrad{pool.window, extent_of(node.input_shape(0))}, {node.dy});
 }
 
-Gradients gradient_rule(const SumPoolGrad& spread, const Backward& node) {
-  return {node.graph.add(SumPool{spread.window}, {node.dy})};
-}
-
 Gradients gradient_rule(const Sum& sum, const Backward& node) {
   const ValueId share = scaled(node.graph, node.dy, sum.factor);
   const Shape shape = node.input_shape(0);

@@ -31,7 +31,6 @@ Gradients gradient_rule(const MatMul& product, const Backward& node);
 Gradients gradient_rule(const BatchNorm& norm, const Backward& node);
 Gradients gradient_rule(const MaxPool& pool, const Backward& node);
 Gradients gradient_rule(const SumPool& pool, const Backward& node);
-Gradients gradient_rule(const SumPoolGrad& spread, const Backward& node);
 Gradients gradient_rule(const Sum& sum, const Backward& node);
 Gradients gradient_rule(const SumOfSquares& sum, const Backward& node);
 Gradients gradient_rule(const Softmax& softmax, const Backward& node);

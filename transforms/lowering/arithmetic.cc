@@ -1,12 +1,13 @@
-// Functions of two elements, with broadcasting.
+// Arithmetic with broadcasting. Integers are whole floats, so only their division is special.
 
 #include <algorithm>
 #include <cmath>
 #include <optional>
 #include <utility>
 
-#include "transforms/lowering/context.h"
+#include "transforms/lowering/compose.h"
 #include "transforms/lowering/operator_table.h"
+#include "transforms/lowering/spelled_out.h"
 
 namespace hone::core {
 namespace {
@@ -29,61 +30,86 @@ std::optional<std::pair<float, float>> as_affine(BinaryFunction function, float 
   }
 }
 
-std::optional<Operand> with_scalar(Context& context, BinaryFunction function, size_t scalar_index) {
-  const Tensor* scalar = context.find_known_input(scalar_index);
-  if (scalar == nullptr || scalar->size() != 1) return std::nullopt;
-  const auto affine = as_affine(function, scalar->to_floats().front(), scalar_index == 0);
+std::optional<Operand> with_scalar(Context& context, BinaryFunction function, const Operand& x,
+                                   const Operand& scalar, bool scalar_first) {
+  // Multiplying by a reciprocal can miss a whole number by a bit.
+  const bool exact = x.known || context.output_is_rounded();
+  if (function == BinaryFunction::kDivide && exact) return std::nullopt;
+  const std::optional<float> value = context.known_scalar(scalar);
+  const auto affine = value ? as_affine(function, *value, scalar_first) : std::nullopt;
   if (!affine) return std::nullopt;
-  const int rank = static_cast<int>(scalar->shape().size());
-  return context.affine(context.with_rank(context.input(1 - scalar_index), rank), affine->first,
-                        affine->second);
+  Operand y = context.affine(context.with_rank(x, scalar.rank()), affine->first, affine->second);
+  y.counts_samples |= scalar.counts_samples;
+  return y;
 }
 
-// x * gate as one function of x, where the gate is x's sigmoid or hard sigmoid.
-std::optional<Operand> self_gated(Context& context, const Operand& x, const Operand& gate) {
-  const Node* node = context.producer(gate);
-  const Unary* unary = node != nullptr ? node->as<Unary>() : nullptr;
-  if (unary == nullptr || node->inputs[0] != x.stored || gate.shape != x.shape) return std::nullopt;
-  if (unary->function == UnaryFunction::kSigmoid) return context.unary({UnaryFunction::kSilu}, x);
-  // Exporters round a sixth to six or more digits.
-  if (unary->function == UnaryFunction::kHardSigmoid && unary->beta == 0.5F &&
-      std::abs(unary->alpha - 1.0F / 6) < 1e-6F) {
-    return context.unary({UnaryFunction::kHardSwish}, x);
+Operand combine(Context& context, BinaryFunction function, const Operand& a, const Operand& b) {
+  using enum BinaryFunction;
+  if (!is_floating(a.type) && size_of(a.type) < sizeof(int32_t)) {
+    fail(ErrorKind::kUnsupported, "arithmetic on ", to_string(a.type),
+         ", which wraps around, is not supported");
   }
-  return std::nullopt;
-}
-
-// Before opset 7, `axis` says where the second operand's axes start among the first one's.
-Operand aligned_second_input(Context& context, const Operand& first) {
-  Operand second = context.input(1);
-  const std::optional<int64_t> axis = context.op().find<int64_t>("axis");
-  if (!axis) return second;
-  Shape shape = second.shape;
-  shape.resize(std::max(first.rank() - resolve_axis(*axis, first.rank()), second.rank()), 1);
-  return context.reshape(std::move(second), std::move(shape));
-}
-
-Operand lowered_binary(Context& context, BinaryFunction function) {
-  const Operand a = context.input(0);
-  if (!is_floating(a.type)) {
-    fail(ErrorKind::kUnsupported, "arithmetic on ", to_string(a.type), " is not supported");
-  }
-  if (auto result = with_scalar(context, function, 1)) return *result;
-  if (auto result = with_scalar(context, function, 0)) return *result;
-  const Operand b = aligned_second_input(context, a);
-  if (function == BinaryFunction::kMultiply) {
-    if (auto result = self_gated(context, a, b)) return *result;
-    if (auto result = self_gated(context, b, a)) return *result;
+  if (function == kDivide && !is_floating(a.type))
+    return truncated(context, context.binary(kDivide, a, b));
+  // Arithmetic on shapes stays as it is, so that it can be done again for the file's batch.
+  if (a.known && b.known) return context.binary(function, a, b);
+  if (auto result = with_scalar(context, function, a, b, false)) return *result;
+  if (auto result = with_scalar(context, function, b, a, true)) return *result;
+  if (function == kMultiply) {
+    if (auto result = as_self_gated(context, a, b)) return *result;
+    if (auto result = as_self_gated(context, b, a)) return *result;
+  } else if (function == kDivide) {
+    if (auto result = as_layer_norm(context, a, b)) return *result;
   }
   // Backends look for a bias or a scale in the second place.
-  const bool commutes = function == BinaryFunction::kAdd || function == BinaryFunction::kMultiply;
+  const bool commutes = function == kAdd || function == kMultiply;
   return commutes && b.varies && !a.varies ? context.binary(function, b, a)
                                            : context.binary(function, a, b);
 }
 
 template <BinaryFunction kFunction>
 void lower_binary(Context& context) {
-  context.set_output(lowered_binary(context, kFunction));
+  const auto [a, b] = broadcast_inputs(context);
+  context.set_output(combine(context, kFunction, a, b));
+}
+
+Operand power(Context& context, const Operand& x, const Operand& exponent) {
+  using enum BinaryFunction;
+  const std::optional<float> known = context.known_scalar(exponent);
+  const Operand base = context.with_rank(x, exponent.rank());
+  if (known == 0.5F) return context.unary({UnaryFunction::kSqrt}, base);
+  if (known == 1.0F) return base;
+  if (known == 2.0F) return context.binary(kMultiply, base, base);
+  if (known == 3.0F) return context.binary(kMultiply, context.binary(kMultiply, base, base), base);
+  return context.binary(kPower, x, exponent);
+}
+
+void lower_pow(Context& context) {
+  const auto [x, exponent] = broadcast_inputs(context);
+  const Operand y = power(context, x, exponent);
+  context.set_output(is_floating(x.type) ? y : truncated(context, y));
+}
+
+// The result has the divisor's sign, or with `fmod` the dividend's.
+void lower_mod(Context& context) {
+  using enum BinaryFunction;
+  const auto [a, b] = broadcast_inputs(context);
+  const Operand quotient = context.binary(kDivide, a, b);
+  const Operand whole = context.flag("fmod") ? truncated(context, quotient)
+                                             : context.unary({UnaryFunction::kFloor}, quotient);
+  context.set_output(context.binary(kSubtract, a, context.binary(kMultiply, whole, b)));
+}
+
+Operand plus(Context& context, const Operand& a, const Operand& b) {
+  return combine(context, BinaryFunction::kAdd, a, b);
+}
+
+template <Operand (*kPair)(Context&, const Operand&, const Operand&), bool kMean = false>
+void lower_variadic(Context& context) {
+  const std::vector<Operand> terms = context.inputs();
+  Operand y = terms.front();
+  for (const Operand& term : std::span(terms).subspan(1)) y = kPair(context, y, term);
+  context.set_output(kMean ? context.affine(y, 1 / static_cast<float>(terms.size())) : y);
 }
 
 }  // namespace
@@ -92,8 +118,14 @@ std::span<const OperatorRule> arithmetic_rules() {
   static constexpr OperatorRule kRules[] = {
       {"Add", lower_binary<BinaryFunction::kAdd>, RankRule::kLargest},
       {"Div", lower_binary<BinaryFunction::kDivide>, RankRule::kLargest},
+      {"Max", lower_variadic<maximum>, RankRule::kLargest},
+      {"Mean", lower_variadic<plus, true>, RankRule::kLargest},
+      {"Min", lower_variadic<minimum>, RankRule::kLargest},
+      {"Mod", lower_mod, RankRule::kLargest},
       {"Mul", lower_binary<BinaryFunction::kMultiply>, RankRule::kLargest},
+      {"Pow", lower_pow, RankRule::kLargest},
       {"Sub", lower_binary<BinaryFunction::kSubtract>, RankRule::kLargest},
+      {"Sum", lower_variadic<plus>, RankRule::kLargest},
   };
   return kRules;
 }

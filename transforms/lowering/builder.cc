@@ -1,6 +1,7 @@
 #include "transforms/lowering/builder.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "graph/error.h"
@@ -15,29 +16,71 @@ Operand combined(const std::vector<Operand>& inputs) {
   Operand result = inputs.front();
   for (const Operand& input : inputs) {
     result.varies |= input.varies;
+    result.known &= input.known;
+    result.counts_samples |= input.counts_samples;
     if (!result.batch) result.batch = input.batch;
   }
   return result;
 }
 
+// Whether the axes that are longer than 1 keep their order, so that no element moves.
+bool only_renames(const Shape& shape, Order order) {
+  std::erase_if(order, [&](int axis) { return shape[axis] == 1; });
+  return std::is_sorted(order.begin(), order.end());
+}
+
 }  // namespace
+
+Order inverse(const Order& order) {
+  Order result(order.size());
+  for (int axis = 0; axis < std::ssize(order); ++axis) result[order[axis]] = axis;
+  return result;
+}
 
 Operand Builder::constant(const Tensor& tensor) {
   const bool is_float = tensor.type() == DataType::kFloat32;
   Operand result = operand(graph_.add_constant(
       is_float ? tensor : Tensor::of_floats(tensor.shape(), tensor.to_floats())));
   result.type = tensor.type();
+  result.known = true;
   return result;
+}
+
+Operand Builder::table(Shape shape, std::span<const float> values) {
+  return constant(Tensor::of_floats(std::move(shape), values));
 }
 
 ValueId Builder::value(const Operand& x) {
   if (graph_.values[x.stored].shape == x.shape) return x.stored;
-  return add(Reshape{x.shape}, {x.stored}).front();
+  return view(Reshape{x.shape}, x.shape, x.stored);
 }
 
-const Node* Builder::producer(const Operand& x) const {
-  const auto found = producers_.find(x.stored);
+const Node* Builder::producer(ValueId value) const {
+  const auto found = producers_.find(value);
   return found == producers_.end() ? nullptr : &graph_.nodes[found->second];
+}
+
+Shape Builder::shape_in_file(const Operand& x) const {
+  Shape shape = x.shape;
+  if (x.batch) {
+    int64_t& extent = shape[x.batch->axis];
+    extent = element_count(Shape{extent / batch_.actual, batch_.in_file});
+  }
+  return shape;
+}
+
+std::optional<Order> Builder::shared_order(const std::vector<Operand>& operands) const {
+  const Order* order = nullptr;
+  for (const Operand& x : operands) {
+    if (order == nullptr) order = order_behind(x);
+  }
+  if (order == nullptr) return std::nullopt;
+  for (const Operand& x : operands) {
+    const Order* own = order_behind(x);
+    if (own != nullptr ? *own != *order : !only_renames(x.shape, inverse(*order)))
+      return std::nullopt;
+  }
+  return *order;
 }
 
 Operand Builder::reshape(Operand x, Shape shape) {
@@ -65,25 +108,27 @@ Operand Builder::with_rank(Operand x, int rank) {
   return x;
 }
 
-Operand Builder::transpose(const Operand& x, std::vector<int> order) {
+Operand Builder::transpose(const Operand& x, Order order) {
   Operand result = x;
   for (int axis = 0; axis < x.rank(); ++axis) result.shape[axis] = x.shape[order[axis]];
   if (x.batch) result.batch->axis = transposed_axis(order, x.batch->axis);
 
   Operand source = x;
-  const Node* node = producer(x);
-  if (node != nullptr && node->as<Transpose>() != nullptr && graph_.shape(x.stored) == x.shape) {
-    for (int& axis : order) axis = node->as<Transpose>()->order[axis];
-    source = operand(node->inputs[0]);
+  if (const Order* earlier = order_behind(x)) {
+    for (int& axis : order) axis = (*earlier)[axis];
+    source = operand(producer(x.stored)->inputs[0]);
+    // A Reshape that was emitted only for the earlier Transpose's sake can wait again.
+    const Node* node = producer(source.stored);
+    if (node != nullptr && node->as<Reshape>() != nullptr) source.stored = node->inputs[0];
   }
-  result.stored = std::is_sorted(order.begin(), order.end())
+  result.stored = only_renames(source.shape, order)
                       ? source.stored
-                      : add(Transpose{std::move(order)}, {value(source)}).front();
+                      : view(Transpose{order}, {order.begin(), order.end()}, value(source));
   return result;
 }
 
 Operand Builder::unary(const Unary& function, Operand x) {
-  x.stored = add(function, {x.stored}).front();
+  x.stored = mapped(function, x.stored);
   return x;
 }
 
@@ -98,9 +143,18 @@ Operand Builder::binary(BinaryFunction function, Operand a, Operand b) {
   b = with_rank(std::move(b), a.rank());
   require_matching_batch(a, b);
 
+  // The result is stored as the operand is that fills it, varies, and is an image.
+  const auto merit = [&](const Operand& x) {
+    return std::tuple(x.shape == shape, x.varies, graph_.shape(x.stored).size() == kImageRank);
+  };
+  const Operand& whole = merit(b) > merit(a) ? b : a;
+  const std::optional<Order> order = shared_order({a, b});
+  if (order && order_behind(whole) != nullptr) {
+    const Order back = inverse(*order);
+    return transpose(binary(function, transpose(a, back), transpose(b, back)), *order);
+  }
+
   Operand result = combined({a, b});
-  const bool b_leads = a.shape != shape || (b.shape == shape && b.varies && !a.varies);
-  const Operand& whole = b_leads ? b : a;
   const std::optional<Shape> beneath_a = shape_beneath(whole, a);
   const std::optional<Shape> beneath_b = shape_beneath(whole, b);
   if (whole.shape == shape && beneath_a && beneath_b) {
@@ -117,7 +171,12 @@ Operand Builder::sum(const Operand& x, const std::vector<int>& axes, float facto
   if (std::all_of(axes.begin(), axes.end(), [&](int axis) { return x.shape[axis] == 1; })) {
     return affine(x, factor);
   }
-  return apply(Sum{axes, factor}, {x});
+  const std::optional<Order> order = shared_order({x});
+  if (!order) return apply(Sum{axes, factor}, {x});
+  std::vector<int> beneath = axes;
+  for (int& axis : beneath) axis = (*order)[axis];
+  std::sort(beneath.begin(), beneath.end());
+  return transpose(sum(transpose(x, inverse(*order)), beneath, factor), *order);
 }
 
 Operand Builder::apply(const Primitive& primitive, const std::vector<Operand>& inputs) {
@@ -134,7 +193,7 @@ std::vector<Operand> Builder::apply_all(const Primitive& primitive,
     Operand& result = results.emplace_back(combined(inputs));
     result.stored = output;
     result.shape = graph_.shape(output);
-    if (results.size() > 1) result.batch.reset();
+    if (results.size() > 1 && result.shape != results.front().shape) result.batch.reset();
   }
   return results;
 }
@@ -146,8 +205,10 @@ void Builder::forbid_batch_on(const Operand& x, const std::vector<int>& axes) co
 void Builder::require_matching_batch(const Operand& a, const Operand& b) const {
   if (!a.batch && !b.batch) return;
   const int axis = (a.batch ? a : b).batch->axis;
-  const bool matching = a.batch && b.batch ? a.batch == b.batch && a.shape[axis] == b.shape[axis]
-                                           : (a.batch ? b : a).shape[axis] == 1;
+  const Operand& other = a.batch ? b : a;
+  const bool alike = a.shape[axis] == b.shape[axis];
+  const bool matching = other.batch ? a.batch == b.batch && alike
+                                    : other.shape[axis] == 1 || (other.counts_samples && alike);
   if (!matching) fail_mixing_samples();
 }
 
@@ -159,8 +220,51 @@ void Builder::fail_mixing_samples() const {
 
 std::vector<ValueId> Builder::add(const Primitive& primitive, std::vector<ValueId> inputs) {
   std::vector<ValueId> outputs = graph_.add_node(primitive, std::move(inputs));
-  producers_[outputs.front()] = graph_.nodes.size() - 1;
+  const auto is_empty = [&](ValueId value) { return element_count(graph_.shape(value)) == 0; };
+  const std::vector<ValueId>& read = graph_.nodes.back().inputs;
+  if (is_empty(outputs.front()) || std::any_of(read.begin(), read.end(), is_empty)) {
+    // No kernel sees an empty tensor. What comes of one is empty, or a sum of no terms.
+    graph_.nodes.pop_back();
+    for (ValueId& output : outputs) {
+      const Shape shape = graph_.shape(output);
+      output = table(shape, std::vector<float>(element_count(shape))).stored;
+    }
+    return outputs;
+  }
+  for (const ValueId output : outputs) producers_[output] = graph_.nodes.size() - 1;
   return outputs;
+}
+
+// Equal views are one value, so that layers which share a weight share its gradient's sum.
+ValueId Builder::view(const Primitive& primitive, const Shape& argument, ValueId x) {
+  const auto key = std::tuple(primitive.index(), argument, x);
+  if (const auto found = views_.find(key); found != views_.end()) return found->second;
+  return views_[key] = add(primitive, {x}).front();
+}
+
+ValueId Builder::mapped(Unary function, ValueId x) {
+  const Node* node = producer(x);
+  if (node != nullptr && node->as<Transpose>() != nullptr) {
+    const Order order = node->as<Transpose>()->order;
+    Operand beneath = transpose(operand(x), inverse(order));
+    beneath.stored = mapped(function, beneath.stored);
+    return transpose(beneath, order).stored;
+  }
+  const Unary* inner = node != nullptr ? node->as<Unary>() : nullptr;
+  if (function.function == UnaryFunction::kAffine && inner != nullptr &&
+      inner->function == UnaryFunction::kAffine && inner->beta == 0 &&
+      std::isnormal(function.alpha * inner->alpha)) {
+    function.alpha *= inner->alpha;
+    x = node->inputs[0];
+    if (function.alpha == 1 && function.beta == 0) return x;
+  }
+  return add(function, {x}).front();
+}
+
+const Order* Builder::order_behind(const Operand& x) const {
+  const Node* node = producer(x.stored);
+  const bool transposed = node != nullptr && node->as<Transpose>() != nullptr;
+  return transposed && graph_.shape(x.stored) == x.shape ? &node->as<Transpose>()->order : nullptr;
 }
 
 // The shape under which `x` broadcasts against the image that stores `whole` as it does against

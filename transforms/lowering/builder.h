@@ -6,11 +6,14 @@
 //
 // A reshape emits nothing until a primitive needs the new shape, and elementwise primitives work
 // beneath it where they can. A bias and an activation thus sit directly on a Conv's output, where
-// backends fuse them. No node is emitted for an identity.
+// backends fuse them. They work beneath a Transpose too, so that the pairs which a channels-last
+// export puts around its convolutions meet and cancel. No node is emitted for an identity.
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <tuple>
 #include <unordered_map>
 #include <vector>
 
@@ -26,6 +29,8 @@ struct Operand {
   std::optional<BatchAxis> batch = {};
   bool varies = false;  // with the model's inputs
   DataType type = DataType::kFloat32;
+  bool known = false;           // it follows from constants and shapes alone
+  bool counts_samples = false;  // the model made it from the size of the batch
 
   [[nodiscard]] int rank() const { return static_cast<int>(shape.size()); }
   [[nodiscard]] int64_t size() const { return element_count(shape); }
@@ -37,6 +42,10 @@ struct BatchSize {
   bool free = false;
 };
 
+using Order = std::vector<int>;  // of axes, as Transpose takes it
+
+Order inverse(const Order& order);
+
 class Builder {
  public:
   explicit Builder(Graph& graph, BatchSize batch = {}) : graph_(graph), batch_(batch) {}
@@ -45,15 +54,23 @@ class Builder {
 
   [[nodiscard]] Operand operand(ValueId value) const { return {value, graph_.shape(value)}; }
   Operand constant(const Tensor& tensor);
+  Operand table(Shape shape, std::span<const float> values);
+  Operand scalar(float value) { return table({}, {&value, 1}); }
   // The graph's value of the operand's shape.
   ValueId value(const Operand& x);
-  // The node that computed `x.stored`, if this builder added it. Valid until the next one.
-  [[nodiscard]] const Node* producer(const Operand& x) const;
+  // The node that computed the value, if this builder added it. Valid until the next one.
+  [[nodiscard]] const Node* producer(ValueId value) const;
+  [[nodiscard]] const Graph& graph() const { return graph_; }
+  // The operand's shape at the file's own batch.
+  [[nodiscard]] Shape shape_in_file(const Operand& x) const;
+  // The order of a Transpose that one of the operands comes from, if undoing it on all of them
+  // would leave no Transpose behind. They have one rank.
+  [[nodiscard]] std::optional<Order> shared_order(const std::vector<Operand>& operands) const;
 
   Operand reshape(Operand x, Shape shape);
   // With axes of extent 1 put in front.
   Operand with_rank(Operand x, int rank);
-  Operand transpose(const Operand& x, std::vector<int> order);
+  Operand transpose(const Operand& x, Order order);
   Operand unary(const Unary& function, Operand x);
   Operand affine(Operand x, float factor, float offset = 0);
   Operand binary(BinaryFunction function, Operand a, Operand b);
@@ -67,17 +84,22 @@ class Builder {
 
   // Fails if the samples lie along one of `axes`, which the caller is about to combine.
   void forbid_batch_on(const Operand& x, const std::vector<int>& axes) const;
-  // Fails unless the two, of one rank, hold their samples alike, or one has none and broadcasts.
+  // Fails unless the two, of one rank, hold their samples alike, or one has none, and broadcasts
+  // or was made to the batch's size.
   void require_matching_batch(const Operand& a, const Operand& b) const;
   [[noreturn]] void fail_mixing_samples() const;
 
  private:
   std::vector<ValueId> add(const Primitive& primitive, std::vector<ValueId> inputs);
+  ValueId view(const Primitive& primitive, const Shape& argument, ValueId x);
+  ValueId mapped(Unary function, ValueId x);
+  [[nodiscard]] const Order* order_behind(const Operand& x) const;
   [[nodiscard]] std::optional<Shape> shape_beneath(const Operand& whole, const Operand& x) const;
 
   Graph& graph_;
   BatchSize batch_;
   std::unordered_map<ValueId, size_t> producers_;
+  std::map<std::tuple<size_t, Shape, ValueId>, ValueId> views_;
 };
 
 }  // namespace hone::core

@@ -6,18 +6,22 @@
 #include <optional>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "graph/model.h"
 #include "transforms/lower.h"
 #include "transforms/lowering/builder.h"
+#include "transforms/lowering/known_values.h"
+#include "transforms/model_index.h"
 
 namespace hone::core {
 
 class Context : public Builder {
  public:
-  // Both arguments outlive the context.
-  Context(const PromotedModel& promoted, Lowered& lowered, BatchSize batch);
+  // The first three arguments outlive the context.
+  Context(const PromotedModel& promoted, const CompileTime& compile_time, Lowered& lowered,
+          BatchSize batch);
 
   // Starts on the next operator.
   void enter(const Operator& op);
@@ -34,17 +38,29 @@ class Context : public Builder {
 
   [[nodiscard]] bool has_input(size_t index) const;
   Operand input(size_t index);
-  // The input's elements if they are known at compile time, else null. State never is.
-  [[nodiscard]] const Tensor* find_known_input(size_t index) const;
-  [[nodiscard]] const Tensor& known_input(size_t index) const;
+  std::vector<Operand> inputs();
+  // The elements of an input that decides what the step computes, such as a shape.
+  Tensor known_input(size_t index, AtBatch batch = AtBatch::kActual);
+  int64_t known_integer(size_t index);
+  // The same for any operand, which an error calls `what`.
+  Tensor require_known(const Operand& x, std::string_view what, AtBatch batch = AtBatch::kActual);
+  // The operand's elements, if they follow from constants and shapes alone.
+  std::optional<Tensor> find_known(const Operand& x);
+  // The same for an operand of one element.
+  std::optional<float> known_scalar(const Operand& x);
   // Many arguments were attributes in early opsets and are inputs in later ones. These read either.
-  [[nodiscard]] std::optional<std::vector<int64_t>> integers_argument(const std::string& attribute,
-                                                                      size_t index) const;
-  [[nodiscard]] std::optional<float> float_argument(const std::string& attribute,
-                                                    size_t index) const;
+  std::optional<Shape> integers_argument(const std::string& attribute, size_t index,
+                                         AtBatch batch = AtBatch::kActual);
+  std::optional<float> float_argument(const std::string& attribute, size_t index);
+  // The extents of `x` as a vector.
+  Operand extents_of(const Operand& x);
+  // Dropout's key, and a stream that no other layer has.
+  std::pair<Operand, uint32_t> random_stream();
 
+  [[nodiscard]] bool output_is_read(size_t index) const;
+  // Whether a later operator rounds or compares the first output, so that its last bit counts.
+  [[nodiscard]] bool output_is_rounded() const { return rounded_.contains(op_->outputs.front()); }
   void set_output(Operand result, size_t index = 0);
-  void set_output(Tensor known, size_t index = 0);
   // Has the state value `statistic` follow `batch` when a training step commits.
   void follow(const Operand& statistic, const Operand& batch, Blend blend);
 
@@ -53,19 +69,28 @@ class Context : public Builder {
   Operand lookup(const std::string& name);
 
  private:
+  Tensor known_single(size_t index);
   [[nodiscard]] const std::string& input_name(size_t index) const;
-  [[nodiscard]] const Tensor* find_known(const std::string& name) const;
 
   const Model& model_;
   Lowered& lowered_;
   int64_t opset_;
   const Operator* op_ = nullptr;
   std::unordered_map<std::string, Shape> state_shapes_;
-  std::unordered_map<std::string, Tensor> known_;
+  ModelIndex index_;
+  std::unordered_set<std::string> rounded_;
+  KnownValues known_;
+  uint32_t streams_ = 0;
   std::unordered_map<std::string, Operand> operands_;
 };
 
 // An ONNX axis, which counts from the end if it is negative. Fails where it is out of range.
 int resolve_axis(int64_t axis, int rank);
+
+// The same for a list, in its order. Fails where an axis comes twice.
+std::vector<int> resolve_axes(const Shape& axes, int rank);
+
+// first, first + 1, ..., end - 1
+std::vector<int> axes_between(int first, int end);
 
 }  // namespace hone::core

@@ -19,12 +19,6 @@ void check_numbers(const std::string& name, const Shape& numbers, int count, int
   }
 }
 
-Shape read_numbers(const Context& context, const std::string& name, int count, int64_t least) {
-  Shape numbers = context.attribute(name, Shape(count, least));
-  check_numbers(name, numbers, count, least);
-  return numbers;
-}
-
 // Pads so that the output has ceil(extent / stride) positions.
 void pad_to_same(Window& window, int axis, int64_t extent, bool odd_one_after) {
   const int64_t last_start = (divide_up(extent, window.stride[axis]) - 1) * window.stride[axis];
@@ -60,33 +54,51 @@ Operand per_channel(Context& context, const Operand& vector, int64_t channels) {
   return context.reshape(vector, {1, channels, 1, 1});
 }
 
-Window read_window(const Context& context, const Operand& x, const Shape& size) {
+std::vector<Window> read_slides(const Context& context, const Operand& x, const Shape& size) {
   const int axes = x.rank() - 2;
-  if (axes != 1 && axes != 2) {
-    fail(ErrorKind::kUnsupported, to_string(x.shape), " has to have one or two spatial axes");
-  }
+  if (axes < 1) fail(ErrorKind::kInvalidArgument, to_string(x.shape), " has no spatial axis");
   check_numbers("the window's size", size, axes, 1);
   const Shape strides = read_numbers(context, "strides", axes, 1);
   const Shape dilations = read_numbers(context, "dilations", axes, 1);
   const Shape pads = read_numbers(context, "pads", 2 * axes, 0);
   const auto auto_pad = context.attribute<std::string>("auto_pad", "NOTSET");
 
-  Window window;
+  std::vector<Window> slides;
   for (int i = 0; i < axes; ++i) {
-    const int axis = 2 - axes + i;
-    window.size[axis] = size[i];
-    window.stride[axis] = strides[i];
-    window.dilation[axis] = dilations[i];
+    Window slide = {.size = {1, size[i]}, .stride = {1, strides[i]}, .dilation = {1, dilations[i]}};
     if (auto_pad == "NOTSET" || auto_pad.empty()) {
-      window.pad_before[axis] = pads[i];
-      window.pad_after[axis] = pads[axes + i];
+      slide.pad_before[1] = pads[i];
+      slide.pad_after[1] = pads[axes + i];
     } else if (auto_pad == "SAME_UPPER" || auto_pad == "SAME_LOWER") {
-      pad_to_same(window, axis, x.shape[2 + i], auto_pad == "SAME_UPPER");
+      pad_to_same(slide, 1, x.shape[2 + i], auto_pad == "SAME_UPPER");
     } else if (auto_pad != "VALID") {
       fail(ErrorKind::kBadFile, "auto_pad \"", auto_pad, "\" is not one of ONNX's");
     }
+    slides.push_back(slide);
   }
-  return window;
+  return slides;
+}
+
+Window crossed(const Window& height, Window width) {
+  for (const auto field : {&Window::size, &Window::stride, &Window::dilation, &Window::pad_before,
+                           &Window::pad_after}) {
+    (width.*field)[0] = (height.*field)[1];
+  }
+  return width;
+}
+
+Window read_window(const Context& context, const Operand& x, const Shape& size) {
+  if (x.rank() != 3 && x.rank() != 4) {
+    fail(ErrorKind::kUnsupported, to_string(x.shape), " has to have one or two spatial axes");
+  }
+  const std::vector<Window> slides = read_slides(context, x, size);
+  return slides.size() == 1 ? slides[0] : crossed(slides[0], slides[1]);
+}
+
+Shape read_numbers(const Context& context, const std::string& name, int count, int64_t least) {
+  Shape numbers = context.attribute(name, Shape(count, least));
+  check_numbers(name, numbers, count, least);
+  return numbers;
 }
 
 int64_t reach(const Window& window, int axis) {

@@ -1,33 +1,15 @@
-// Convolutions and matrix products.
+// Matrix products.
 
 #include <algorithm>
+#include <string>
 
+#include "transforms/lowering/compose.h"
+#include "transforms/lowering/equation.h"
 #include "transforms/lowering/image.h"
 #include "transforms/lowering/operator_table.h"
 
 namespace hone::core {
 namespace {
-
-void lower_conv(Context& context) {
-  const Operand x = context.input(0);
-  const Operand filter = context.input(1);
-  if (filter.rank() != x.rank() || x.rank() < 3) {
-    fail(ErrorKind::kInvalidArgument, "a filter of ", to_string(filter.shape), " does not fit ",
-         to_string(x.shape));
-  }
-  if (filter.batch) context.fail_mixing_samples();
-  const Shape size(filter.shape.begin() + 2, filter.shape.end());
-  if (const Shape stated = context.attribute("kernel_shape", size); stated != size) {
-    fail(ErrorKind::kBadFile, "kernel_shape is ", to_string(stated), ", and the filter ",
-         to_string(filter.shape));
-  }
-  const Conv conv = {read_window(context, x, size), context.attribute<int64_t>("group", 1)};
-  Operand y = context.apply(conv, {as_image(context, x), as_image(context, filter)});
-  if (context.has_input(2)) {
-    y = context.binary(BinaryFunction::kAdd, y, per_channel(context, context.input(2), y.shape[1]));
-  }
-  context.set_output(from_image(context, y, x.rank()));
-}
 
 // x [..., K] times weights [K, N], as a pointwise convolution, which has the tuned kernels.
 Operand times_weights(Context& context, const Operand& x, const Operand& weights) {
@@ -49,7 +31,7 @@ Operand product(Context& context, Operand a, Operand b) {
   }
   context.forbid_batch_on(a, {a.rank() - 1});
   context.forbid_batch_on(b, {b.rank() - 2});
-  if (b.rank() == 2 && !b.varies) return times_weights(context, a, b);
+  if (b.rank() == 2 && !b.varies && !b.batch) return times_weights(context, a, b);
 
   const int rank = std::max(a.rank(), b.rank());
   a = context.with_rank(std::move(a), rank);
@@ -94,11 +76,73 @@ void lower_gemm(Context& context) {
   context.set_output(y);
 }
 
+// An operand of Einsum, with a label for each axis.
+struct Labelled {
+  Operand x;
+  std::string labels;
+
+  // Its labels that are among `others`, or those that are not.
+  [[nodiscard]] std::string among(const std::string& others, bool wanted = true) const {
+    std::string found = labels;
+    std::erase_if(found,
+                  [&](char label) { return (others.find(label) != std::string::npos) != wanted; });
+    return found;
+  }
+};
+
+// With the axes `labels`, in that order, and summed over the others.
+Operand arranged(Builder& builder, const Labelled& term, const std::string& labels) {
+  Order order;
+  for (const char label : labels + term.among(labels, false))
+    order.push_back(static_cast<int>(term.labels.find(label)));
+  const int rank = static_cast<int>(labels.size());
+  const Operand y =
+      builder.sum(builder.transpose(term.x, order), axes_between(rank, term.x.rank()), 1);
+  return builder.reshape(y, {y.shape.begin(), y.shape.begin() + rank});
+}
+
+// The product of two terms, summed over the labels that are not `needed`.
+Labelled contracted(Context& context, const Labelled& a, const Labelled& b,
+                    const std::string& needed) {
+  const Labelled shared = {{}, a.among(b.labels)};
+  const std::string stack = shared.among(needed);
+  const std::string depth = shared.among(needed, false);
+  const std::string rows = Labelled{{}, a.among(needed)}.among(stack, false);
+  const std::string columns = Labelled{{}, b.among(needed)}.among(stack, false);
+  const Operand left = arranged(context, a, stack + rows + depth);
+  const Operand right = arranged(context, b, stack + depth + columns);
+  const int first = static_cast<int>(stack.size());
+  const auto as_matrices = [&](const Operand& x, size_t row_axes) {
+    const int split = first + static_cast<int>(row_axes);
+    return merged(context, merged(context, x, split, x.rank()), first, split);
+  };
+  const Operand y =
+      product(context, as_matrices(left, rows.size()), as_matrices(right, depth.size()));
+  Shape shape(y.shape.begin(), y.shape.begin() + first);
+  shape.insert(shape.end(), left.shape.begin() + first, left.shape.end() - std::ssize(depth));
+  shape.insert(shape.end(), right.shape.end() - std::ssize(columns), right.shape.end());
+  return {context.reshape(y, std::move(shape)), stack + rows + columns};
+}
+
+void lower_einsum(Context& context) {
+  const std::vector<Operand> operands = context.inputs();
+  std::vector<int> ranks(operands.size());
+  std::ranges::transform(operands, ranks.begin(), &Operand::rank);
+  const Equation equation = parse_equation(context.attribute<std::string>("equation", ""), ranks);
+  Labelled result = {operands[0], equation.inputs[0]};
+  for (size_t i = 1; i < operands.size(); ++i) {
+    std::string needed = equation.output;
+    for (size_t later = i + 1; later < operands.size(); ++later) needed += equation.inputs[later];
+    result = contracted(context, result, {operands[i], equation.inputs[i]}, needed);
+  }
+  context.set_output(arranged(context, result, equation.output));
+}
+
 }  // namespace
 
 std::span<const OperatorRule> linear_rules() {
   static constexpr OperatorRule kRules[] = {
-      {"Conv", lower_conv, RankRule::kOfSecondInput},
+      {"Einsum", lower_einsum, RankRule::kUnknown},
       {"Gemm", lower_gemm, RankRule::kTwo},
       {"MatMul", lower_mat_mul, RankRule::kMatrixProduct},
   };

@@ -1,5 +1,9 @@
-// Batch norm and softmax.
+// The normalisations, and softmax.
 
+#include <algorithm>
+#include <functional>
+
+#include "transforms/lowering/compose.h"
 #include "transforms/lowering/image.h"
 #include "transforms/lowering/operator_table.h"
 #include "transforms/use_batch_statistics.h"
@@ -45,7 +49,7 @@ void lower_batch_norm(Context& context) {
     fail(ErrorKind::kUnsupported, "it was exported in training mode. Export it for inference");
   }
   const Operand x = context.input(0);
-  const Operand image = as_image(context, x);
+  const Operand image = as_image(context, x.rank() > 4 ? merged(context, x, 3, x.rank()) : x);
   const auto vector = [&](size_t index) {
     return per_channel(context, context.input(index), image.shape[1]);
   };
@@ -54,7 +58,103 @@ void lower_batch_norm(Context& context) {
   const bool by_batch = context.flag(kBatchStatisticsAttribute) && layer.values_per_channel() > 1;
   const Operand y =
       by_batch ? on_batch_statistics(context, layer) : on_running_statistics(context, layer);
-  context.set_output(from_image(context, y, x.rank()));
+  context.set_output(context.reshape(y, x.shape));
+}
+
+// x times input 1, plus input 2 if there is one. `shaped` makes either broadcast against x.
+template <typename Shaped>
+Operand scaled_and_shifted(Context& context, const Operand& x, const Shaped& shaped) {
+  const Operand y = context.binary(BinaryFunction::kMultiply, x, shaped(context.input(1)));
+  return context.has_input(2) ? context.binary(BinaryFunction::kAdd, y, shaped(context.input(2)))
+                              : y;
+}
+
+Operand mean_from(Builder& builder, const Operand& x, int first) {
+  const auto count = static_cast<float>(extent_between(x.shape, first, x.rank()));
+  return builder.sum(x, axes_between(first, x.rank()), 1 / count);
+}
+
+// 1 / sqrt(epsilon + the mean of the squares), over the axes from `first` on.
+Operand inverse_rms(Builder& builder, const Operand& x, int first, float epsilon) {
+  const Operand squares =
+      mean_from(builder, builder.binary(BinaryFunction::kMultiply, x, x), first);
+  return builder.binary(BinaryFunction::kDivide, builder.scalar(1),
+                        builder.unary({UnaryFunction::kSqrt}, builder.affine(squares, 1, epsilon)));
+}
+
+void lower_layer_norm(Context& context) {
+  const Operand x = context.input(0);
+  const int axis = resolve_axis(context.attribute<int64_t>("axis", -1), x.rank());
+  const float epsilon = context.attribute("epsilon", 1e-5F);
+  context.set_output(scaled_and_shifted(context, normalized(context, x, axis, x.rank(), epsilon),
+                                        std::identity()));
+  if (context.op().outputs.size() == 1) return;
+  const Operand mean = mean_from(context, x, axis);
+  context.set_output(mean, 1);
+  context.set_output(
+      inverse_rms(context, context.binary(BinaryFunction::kSubtract, x, mean), axis, epsilon), 2);
+}
+
+void lower_rms_norm(Context& context) {
+  const Operand x = context.input(0);
+  const int axis = resolve_axis(context.attribute<int64_t>("axis", -1), x.rank());
+  const Operand factor = inverse_rms(context, x, axis, context.attribute("epsilon", 1e-5F));
+  context.set_output(scaled_and_shifted(
+      context, context.binary(BinaryFunction::kMultiply, x, factor), std::identity()));
+}
+
+int64_t channels_of(const Operand& x) {
+  if (x.rank() < 2) fail(ErrorKind::kInvalidArgument, to_string(x.shape), " has no channels");
+  return x.shape[1];
+}
+
+void lower_in_groups(Context& context, int64_t groups) {
+  const Operand x = context.input(0);
+  const int64_t channels = channels_of(x);
+  if (groups < 1 || channels % groups != 0) {
+    fail(ErrorKind::kInvalidArgument, channels, " channels do not divide into ", groups, " groups");
+  }
+  context.forbid_batch_on(x, axes_between(1, x.rank()));
+  const Operand grouped = context.reshape(
+      x, {x.shape[0], groups, channels / groups, extent_between(x.shape, 2, x.rank())});
+  const Operand y = normalized(context, grouped, 2, 4, context.attribute("epsilon", 1e-5F));
+  Shape by_channel(x.rank(), 1);
+  by_channel[1] = channels;
+  context.set_output(scaled_and_shifted(context, context.reshape(y, x.shape), [&](Operand vector) {
+    // Opset 18 has one value for each group.
+    if (vector.shape == Shape{groups})
+      vector = expanded(context, with_axis(vector, 1), {groups, channels / groups});
+    return context.reshape(per_channel(context, vector, channels), by_channel);
+  }));
+}
+
+void lower_group_norm(Context& context) {
+  lower_in_groups(context, context.attribute<int64_t>("num_groups", 0));
+}
+
+void lower_instance_norm(Context& context) {
+  lower_in_groups(context, channels_of(context.input(0)));
+}
+
+void lower_lrn(Context& context) {
+  using enum BinaryFunction;
+  const Operand x = context.input(0);
+  const int64_t channels = channels_of(x);
+  const auto size = context.attribute<int64_t>("size", 0);
+  if (size < 1) fail(ErrorKind::kBadFile, "size is ", size, ", and has to be positive");
+  const int64_t before = std::min((size - 1) / 2, channels);
+  const int64_t after = std::min(size / 2, channels);
+  const Operand squares = padded(context, context.binary(kMultiply, x, x), 1, before, after);
+  Operand sum = sliced(context, squares, 1, 0, channels);
+  for (int64_t shift = 1; shift <= before + after; ++shift) {
+    sum = context.binary(kAdd, sum, sliced(context, squares, 1, shift, channels));
+  }
+  const Operand base =
+      context.affine(sum, context.attribute("alpha", 1e-4F) / static_cast<float>(size),
+                     context.attribute("bias", 1.0F));
+  const Operand exponent =
+      context.affine(context.unary({UnaryFunction::kLog}, base), -context.attribute("beta", 0.75F));
+  context.set_output(context.binary(kMultiply, x, context.unary({UnaryFunction::kExp}, exponent)));
 }
 
 template <bool kLogarithm>
@@ -78,7 +178,12 @@ void lower_softmax(Context& context) {
 std::span<const OperatorRule> normalization_rules() {
   static constexpr OperatorRule kRules[] = {
       {"BatchNormalization", lower_batch_norm, RankRule::kOfFirstInput},
+      {"GroupNormalization", lower_group_norm, RankRule::kOfFirstInput},
+      {"InstanceNormalization", lower_instance_norm, RankRule::kOfFirstInput},
+      {"LayerNormalization", lower_layer_norm, RankRule::kOfFirstInput},
       {"LogSoftmax", lower_softmax<true>, RankRule::kOfFirstInput},
+      {"LRN", lower_lrn, RankRule::kOfFirstInput},
+      {"RMSNormalization", lower_rms_norm, RankRule::kOfFirstInput},
       {"Softmax", lower_softmax<false>, RankRule::kOfFirstInput},
   };
   return kRules;

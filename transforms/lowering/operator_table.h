@@ -31,11 +31,22 @@ struct OperatorRule {
 // Null for an operator that is not supported.
 const OperatorRule* find_rule(const Operator& op);
 
+// Of the If at hand: 0 for then, 1 for else.
+size_t taken_branch(Context& context);
+
 std::span<const OperatorRule> activation_rules();
 std::span<const OperatorRule> arithmetic_rules();
+std::span<const OperatorRule> convolution_rules();
+std::span<const OperatorRule> indexing_rules();
 std::span<const OperatorRule> linear_rules();
+std::span<const OperatorRule> logic_rules();
 std::span<const OperatorRule> normalization_rules();
 std::span<const OperatorRule> pooling_rules();
 std::span<const OperatorRule> rearranging_rules();
+std::span<const OperatorRule> recurrent_rules();
+std::span<const OperatorRule> reduction_rules();
+std::span<const OperatorRule> resizing_rules();
+std::span<const OperatorRule> shape_rules();
+std::span<const OperatorRule> slicing_rules();
 
 }  // namespace hone::core

@@ -1,23 +1,14 @@
-// Pooling, and reductions over whole axes.
+// Pooling over windows.
 
 #include <algorithm>
 #include <functional>
 
+#include "transforms/lowering/compose.h"
 #include "transforms/lowering/image.h"
 #include "transforms/lowering/operator_table.h"
 
 namespace hone::core {
 namespace {
-
-Window read_pooling_window(const Context& context, const Operand& x) {
-  const Window window = read_window(context, x, context.attribute("kernel_shape", Shape{}));
-  for (int axis = 0; axis < 2; ++axis) {
-    if (std::max(window.pad_before[axis], window.pad_after[axis]) >= reach(window, axis)) {
-      fail(ErrorKind::kBadFile, "the padding is as wide as the window");
-    }
-  }
-  return window;
-}
 
 // ceil_mode adds a last window that overhangs the padding, unless it would start beyond the input.
 Window with_overhang(const Context& context, Window window, const Operand& image) {
@@ -31,12 +22,8 @@ Window with_overhang(const Context& context, Window window, const Operand& image
   return window;
 }
 
-void lower_max_pool(Context& context) {
-  const Operand x = context.input(0);
-  const Window window = read_pooling_window(context, x);
-  const Operand image = as_image(context, x);
-  const Operand y = context.apply(MaxPool{with_overhang(context, window, image)}, {image});
-  context.set_output(from_image(context, y, x.rank()));
+Operand largest_of_windows(Context& context, const Operand& image, const Window& window) {
+  return context.apply(MaxPool{with_overhang(context, window, image)}, {image});
 }
 
 // For each output position along `axis`, the taps that its average counts. An overhang never does.
@@ -57,6 +44,9 @@ std::vector<int64_t> counted_taps(const Window& window, int axis, int64_t extent
 }
 
 Operand average_of_windows(Context& context, const Operand& image, const Window& window) {
+  if (window == Window{.size = {image.shape[2], image.shape[3]}, .stride = window.stride}) {
+    return context.sum(image, {2, 3}, 1 / static_cast<float>(image.shape[2] * image.shape[3]));
+  }
   const Operand sums = context.apply(SumPool{with_overhang(context, window, image)}, {image});
   const bool count_padding = context.flag("count_include_pad");
   const auto rows = counted_taps(window, 0, image.shape[2], sums.shape[2], count_padding);
@@ -72,47 +62,79 @@ Operand average_of_windows(Context& context, const Operand& image, const Window&
   return context.binary(BinaryFunction::kMultiply, sums, context.constant(table));
 }
 
-Operand mean(Context& context, const Operand& x, const std::vector<int>& axes) {
-  if (!is_floating(x.type)) {
-    fail(ErrorKind::kUnsupported, "a mean of ", to_string(x.type), " is not supported");
+// Pools the last two axes at once, and then each further spatial axis by itself.
+Operand pooled(Context& context, Operand (*pool)(Context&, const Operand&, const Window&)) {
+  Operand x = context.input(0);
+  const std::vector<Window> slides =
+      read_slides(context, x, context.attribute("kernel_shape", Shape{}));
+  for (const Window& slide : slides) {
+    if (std::max(slide.pad_before[1], slide.pad_after[1]) >= reach(slide, 1)) {
+      fail(ErrorKind::kBadFile, "the padding is as wide as the window");
+    }
   }
-  int64_t count = 1;
-  for (const int axis : axes) count *= x.shape[axis];
-  return context.sum(x, axes, 1 / static_cast<float>(count));
+  if (slides.size() == 1)
+    return from_image(context, pool(context, as_image(context, x), slides[0]), 3);
+
+  context.forbid_batch_on(x, axes_between(1, x.rank()));
+  for (int axis = x.rank() - 2; axis >= 2; --axis) {
+    const bool pair = axis == x.rank() - 2;
+    const Operand image = merged(context, merged(context, x, axis + 1, x.rank()), 1, axis);
+    const Operand y =
+        pool(context, image, crossed(slides[axis - 2], pair ? slides.back() : Window{}));
+    Shape shape = x.shape;
+    shape[axis] = y.shape[2];
+    if (pair) shape.back() = y.shape[3];
+    x = context.reshape(y, std::move(shape));
+  }
+  return x;
+}
+
+// The place of each window's largest element in the flattened input.
+Operand winning_places(Context& context) {
+  const Operand x = context.input(0);
+  const Operand image = as_image(context, x);
+  if (x.batch) context.fail_mixing_samples();
+  const Window window = with_overhang(
+      context, read_window(context, x, context.attribute("kernel_shape", Shape{})), image);
+  const Operand winners = context.apply_all(MaxPool{window}, {image})[1];
+  const int64_t height = image.shape[2];
+  const int64_t width = image.shape[3];
+  const Window::Pair step =
+      context.flag("storage_order") ? Window::Pair{1, height} : Window::Pair{width, 1};
+  if (x.size() > kLargestExactInteger) {
+    fail(ErrorKind::kUnsupported, "the indices into ", to_string(x.shape), " would not be exact");
+  }
+
+  std::vector<float> taps;
+  for (int64_t tap = 0; tap < window.size[0] * window.size[1]; ++tap) {
+    taps.push_back(static_cast<float>(tap / window.size[1] * window.dilation[0] * step[0] +
+                                      tap % window.size[1] * window.dilation[1] * step[1]));
+  }
+  std::vector<float> corners;
+  for (int64_t plane = 0; plane < image.shape[0] * image.shape[1]; ++plane) {
+    for (int64_t row = 0; row < winners.shape[2]; ++row) {
+      for (int64_t column = 0; column < winners.shape[3]; ++column) {
+        corners.push_back(static_cast<float>(
+            plane * height * width + (row * window.stride[0] - window.pad_before[0]) * step[0] +
+            (column * window.stride[1] - window.pad_before[1]) * step[1]));
+      }
+    }
+  }
+  const Operand offsets =
+      gathered(context, table_along(context, 1, 0, taps), 0, merged(context, winners, 0, 4));
+  const Operand places =
+      context.binary(BinaryFunction::kAdd, offsets, table_along(context, 1, 0, corners));
+  return as_type(from_image(context, context.reshape(places, winners.shape), x.rank()),
+                 DataType::kInt64);
+}
+
+void lower_max_pool(Context& context) {
+  context.set_output(pooled(context, largest_of_windows));
+  if (context.output_is_read(1)) context.set_output(winning_places(context), 1);
 }
 
 void lower_average_pool(Context& context) {
-  const Operand x = context.input(0);
-  const Window window = read_pooling_window(context, x);
-  const Operand image = as_image(context, x);
-  const Window global = {.size = {image.shape[2], image.shape[3]}, .stride = window.stride};
-  const Operand y =
-      window == global ? mean(context, image, {2, 3}) : average_of_windows(context, image, window);
-  context.set_output(from_image(context, y, x.rank()));
-}
-
-void lower_global_average_pool(Context& context) {
-  const Operand x = context.input(0);
-  context.set_output(from_image(context, mean(context, as_image(context, x), {2, 3}), x.rank()));
-}
-
-void lower_reduce_mean(Context& context) {
-  const Operand x = context.input(0);
-  const Shape listed = context.integers_argument("axes", 1).value_or(Shape{});
-  std::vector<bool> reduced(x.rank(), listed.empty() && !context.flag("noop_with_empty_axes"));
-  for (const int64_t axis : listed) reduced[resolve_axis(axis, x.rank())] = true;
-
-  std::vector<int> axes;
-  Shape remaining;
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    if (reduced[axis]) {
-      axes.push_back(axis);
-    } else {
-      remaining.push_back(x.shape[axis]);
-    }
-  }
-  const Operand y = mean(context, x, axes);
-  context.set_output(context.flag("keepdims", true) ? y : context.reshape(y, remaining));
+  context.set_output(pooled(context, average_of_windows));
 }
 
 }  // namespace
@@ -120,9 +142,7 @@ void lower_reduce_mean(Context& context) {
 std::span<const OperatorRule> pooling_rules() {
   static constexpr OperatorRule kRules[] = {
       {"AveragePool", lower_average_pool, RankRule::kOfFirstInput},
-      {"GlobalAveragePool", lower_global_average_pool, RankRule::kOfFirstInput},
       {"MaxPool", lower_max_pool, RankRule::kOfFirstInput},
-      {"ReduceMean", lower_reduce_mean, RankRule::kUnknown},
   };
   return kRules;
 }

@@ -1,27 +1,17 @@
-// Operators that move elements, or only name them anew.
+// Operators that give the same elements another shape or order.
 
 #include <algorithm>
 #include <numeric>
 #include <optional>
 #include <tuple>
 
-#include "transforms/inline_constants.h"
-#include "transforms/lowering/context.h"
+#include "transforms/lowering/compose.h"
 #include "transforms/lowering/operator_table.h"
 
 namespace hone::core {
 namespace {
 
-void lower_constant(Context& context) {
-  std::optional<Tensor> value = constant_value(context.op());
-  if (!value) fail(ErrorKind::kUnsupported, "its value is not a dense tensor of numbers");
-  context.set_output(*std::move(value));
-}
-
-void lower_identity(Context& context) {
-  if (const Tensor* known = context.find_known_input(0)) return context.set_output(*known);
-  context.set_output(context.input(0));
-}
+void lower_identity(Context& context) { context.set_output(context.input(0)); }
 
 void lower_flatten(Context& context) {
   const Operand x = context.input(0);
@@ -57,11 +47,10 @@ struct Target {
 
 // A constant target is written for the file's batch. This resolves it there, finds the axis that
 // takes the batch, and scales that axis to the actual batch.
-std::optional<Operand> rebatched(const BatchSize& batch, Operand x, const Target& target) {
+std::optional<Operand> rebatched(const Builder& builder, Operand x, const Target& target) {
   if (!x.batch) return std::nullopt;
-  Shape in_file = x.shape;
-  in_file[x.batch->axis] /= batch.actual;
-  in_file[x.batch->axis] = element_count(Shape{in_file[x.batch->axis], batch.in_file});
+  const BatchSize& batch = builder.batch_size();
+  const Shape in_file = builder.shape_in_file(x);
   const std::optional<Shape> shape = target.resolve(in_file);
   if (!shape) return std::nullopt;
 
@@ -93,17 +82,42 @@ void lower_reshape(Context& context) {
     fail(ErrorKind::kUnsupported, "its target has more than ", kMaxRank, " axes");
   }
   const Target target = {*std::move(extents), !context.flag("allowzero")};
-  const auto resolved = [&](const Shape& from) {
-    if (std::optional<Shape> shape = target.resolve(from)) return *std::move(shape);
-    fail(ErrorKind::kInvalidArgument, to_string(from), " cannot be reshaped to ",
-         to_string(target.extents));
-  };
-  if (const Tensor* known = context.find_known_input(0)) {
-    return context.set_output(known->reshaped(resolved(known->shape())));
-  }
   const Operand x = context.input(0);
-  const std::optional<Operand> y = rebatched(context.batch_size(), x, target);
-  context.set_output(y ? *y : context.reshape(x, resolved(x.shape)));
+  if (x.batch && context.integers_argument("shape", 1, AtBatch::kInFile) == target.extents) {
+    if (std::optional<Operand> y = rebatched(context, x, target)) return context.set_output(*y);
+  }
+  const std::optional<Shape> shape = target.resolve(x.shape);
+  if (!shape) {
+    fail(ErrorKind::kInvalidArgument, to_string(x.shape), " cannot be reshaped to ",
+         to_string(target.extents));
+  }
+  context.set_output(context.reshape(x, *shape));
+}
+
+void lower_squeeze(Context& context) {
+  const Operand x = context.input(0);
+  const std::vector<int> axes =
+      resolve_axes(context.integers_argument("axes", 1).value_or(Shape{}), x.rank());
+  context.forbid_batch_on(x, axes);
+  Shape shape;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    const bool goes =
+        axes.empty() ? x.shape[axis] == 1 : std::count(axes.begin(), axes.end(), axis) > 0;
+    if (!goes) shape.push_back(x.shape[axis]);
+  }
+  context.set_output(context.reshape(x, std::move(shape)));
+}
+
+void lower_unsqueeze(Context& context) {
+  Operand x = context.input(0);
+  const Shape listed = context.integers_argument("axes", 1).value_or(Shape{});
+  if (x.rank() + std::ssize(listed) > kMaxRank) {
+    fail(ErrorKind::kUnsupported, "its result has more than ", kMaxRank, " axes");
+  }
+  std::vector<int> axes = resolve_axes(listed, x.rank() + static_cast<int>(listed.size()));
+  std::sort(axes.begin(), axes.end());
+  for (const int axis : axes) x = with_axis(std::move(x), axis);
+  context.set_output(x);
 }
 
 void lower_transpose(Context& context) {
@@ -118,45 +132,51 @@ void lower_transpose(Context& context) {
   context.set_output(context.transpose(x, {order.begin(), order.end()}));
 }
 
-// A part that holds no samples, such as a class token, is repeated for each of them.
-Operand repeated_like(Context& context, const Operand& part, const Operand& batched) {
-  context.require_matching_batch(part, batched);
-  if (part.batch || !batched.batch) return part;
-  Shape shape = part.shape;
-  shape[batched.batch->axis] = batched.shape[batched.batch->axis];
-  return context.apply(Expand{std::move(shape)}, {part});
+int64_t read_block_size(const Context& context, const Operand& x) {
+  const auto size = context.attribute<int64_t>("blocksize", 0);
+  if (x.rank() != 4 || size < 1 || size > x.size()) {
+    fail(ErrorKind::kInvalidArgument, to_string(x.shape), " is not an image of blocks of ", size);
+  }
+  context.forbid_batch_on(x, {1, 2, 3});
+  return size;
 }
 
-void lower_concat(Context& context) {
-  Operand batched = context.input(0);
-  const int axis = resolve_axis(context.attribute<int64_t>("axis", 1), batched.rank());
-  std::vector<Operand> parts;
-  for (size_t i = 0; i < context.op().inputs.size(); ++i) {
-    const Operand part = context.input(i);
-    if (part.size() == 0) continue;
-    if (part.rank() != batched.rank()) {
-      fail(ErrorKind::kInvalidArgument, to_string(batched.shape), " and ", to_string(part.shape),
-           " differ in rank");
-    }
-    context.forbid_batch_on(part, {axis});
-    if (part.batch) batched = part;
-    parts.push_back(part);
-  }
-  if (parts.size() <= 1) return context.set_output(parts.empty() ? batched : parts.front());
-  for (Operand& part : parts) part = repeated_like(context, part, batched);
-  context.set_output(context.apply(Concat{axis}, parts));
+void lower_depth_to_space(Context& context) {
+  const Operand x = context.input(0);
+  const int64_t size = read_block_size(context, x);
+  const int64_t samples = x.shape[0];
+  const int64_t channels = x.shape[1] / size / size;
+  const int64_t height = x.shape[2];
+  const int64_t width = x.shape[3];
+  const Operand blocks =
+      context.attribute<std::string>("mode", "DCR") == "DCR"
+          ? context.transpose(context.reshape(x, {samples, size, size, channels, height, width}),
+                              {0, 3, 4, 1, 5, 2})
+          : context.transpose(context.reshape(x, {samples, channels, size, size, height, width}),
+                              {0, 1, 4, 2, 5, 3});
+  context.set_output(merged(context, merged(context, blocks, 4, 6), 2, 4));
+}
+
+void lower_space_to_depth(Context& context) {
+  const Operand x = context.input(0);
+  const int64_t size = read_block_size(context, x);
+  const Operand blocks = context.reshape(
+      x, {x.shape[0], x.shape[1], x.shape[2] / size, size, x.shape[3] / size, size});
+  context.set_output(merged(context, context.transpose(blocks, {0, 3, 5, 1, 2, 4}), 1, 4));
 }
 
 }  // namespace
 
 std::span<const OperatorRule> rearranging_rules() {
   static constexpr OperatorRule kRules[] = {
-      {"Concat", lower_concat, RankRule::kOfFirstInput},
-      {"Constant", lower_constant, RankRule::kUnknown},
+      {"DepthToSpace", lower_depth_to_space, RankRule::kOfFirstInput},
       {"Flatten", lower_flatten, RankRule::kTwo},
       {"Identity", lower_identity, RankRule::kOfFirstInput},
       {"Reshape", lower_reshape, RankRule::kLengthOfSecondInput},
+      {"SpaceToDepth", lower_space_to_depth, RankRule::kOfFirstInput},
+      {"Squeeze", lower_squeeze, RankRule::kUnknown},
       {"Transpose", lower_transpose, RankRule::kOfFirstInput},
+      {"Unsqueeze", lower_unsqueeze, RankRule::kUnknown},
   };
   return kRules;
 }

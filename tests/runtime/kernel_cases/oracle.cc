@@ -18,6 +18,7 @@ std::vector<float> kinks_of(const Unary& f) {
   if (f.function == UnaryFunction::kClip) return {f.alpha, f.beta};
   if (f.function == UnaryFunction::kHardSigmoid) return {-f.beta / f.alpha, (1 - f.beta) / f.alpha};
   if (f.function == UnaryFunction::kHardSwish) return {-3, 3};
+  if (f.function == UnaryFunction::kLeakyRelu || f.function == UnaryFunction::kElu) return {0};
   return {};
 }
 

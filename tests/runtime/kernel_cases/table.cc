@@ -268,6 +268,91 @@ Cases elementwise() {
   return cases;
 }
 
+Cases functions() {
+  using enum UnaryFunction;
+  const Shape shape = {3, 70};
+  const auto compared = [=](BinaryFunction function) {
+    return [=](CaseBuilder& b) {
+      const ValueId test = b.add(Binary{function}, {b.given(b.whole_numbers(shape, 3)),
+                                                    b.given(b.whole_numbers({1, 70}, 3))});
+      return b.add(Binary{BinaryFunction::kMask}, {b.input(shape), test});
+    };
+  };
+  return {
+      {"leaky_relu", alone(Unary{kLeakyRelu, 0.2F}, {shape})},
+      {"elu", alone(Unary{kElu, 1.5F}, {shape}, -6, 3)},
+      {"elu_saturated", alone(Unary{kElu, 1}, {shape}, -200, 200)},
+      {"tanh", alone(Unary{kTanh}, {shape}, -4, 4)},
+      {"tanh_near_zero", alone(Unary{kTanh}, {shape}, -1e-4F, 1e-4F)},
+      {"tanh_saturated", alone(Unary{kTanh}, {shape}, -200, 200)},
+      {"gelu", alone(Unary{kGelu}, {shape}, -6, 6)},
+      {"gelu_saturated", alone(Unary{kGelu}, {shape}, -200, 200)},
+      {"gelu_after_conv", after_conv(Unary{kGelu}, {3, 17, 4, 5})},
+      {"erf", alone(Unary{kErf}, {shape}, -4, 4)},
+      {"erf_near_zero", alone(Unary{kErf}, {shape}, -1e-4F, 1e-4F)},
+      {"softplus", alone(Unary{kSoftplus}, {shape}, -8, 8)},
+      {"softplus_saturated", alone(Unary{kSoftplus}, {shape}, -200, 200)},
+      {"log", alone(Unary{kLog}, {shape}, 0.1F, 40)},
+      {"sin", alone(Unary{kSin}, {shape}, -40, 40)},
+      {"cos", alone(Unary{kCos}, {shape}, -40, 40)},
+      {"floor",
+       [=](CaseBuilder& b) {
+         return b.add(kMultiply,
+                      {b.input(shape), b.add(Unary{kFloor}, {b.given(b.uniform(shape, -9, 9))})});
+       }},
+      {"maximum", alone(Binary{BinaryFunction::kMaximum}, {shape, {3, 1}})},
+      {"power", alone(Binary{BinaryFunction::kPower}, {shape, {1, 70}}, 0.2F, 2)},
+      {"masked_where_less", compared(BinaryFunction::kLess)},
+      {"masked_where_equal", compared(BinaryFunction::kEqual)},
+  };
+}
+
+// `x` is an input, or with `convolved` the output of a convolution.
+Build gather(const Shape& x, int axis, const Shape& indices, bool convolved = false) {
+  return [=](CaseBuilder& b) {
+    const ValueId table = convolved ? b.conv(b.input({x[0], 5, x[2], x[3]}), x[1]) : b.weight(x);
+    const ValueId counted = b.given(b.whole_numbers(indices, 2 * x[axis]));
+    const Unary from_either_end = {UnaryFunction::kAffine, 1, static_cast<float>(-x[axis])};
+    return b.add(Gather{axis}, {table, b.add(from_either_end, {counted})});
+  };
+}
+
+Build dropout(const Shape& x, bool convolved) {
+  return [=](CaseBuilder& b) {
+    const ValueId y = convolved ? b.conv(b.input({x[0], 5, x[2], x[3]}), x[1]) : b.input(x);
+    return b.add(Dropout{0.3F, 2}, {y, b.given(b.whole_numbers({2}, 1000))});
+  };
+}
+
+Cases lines_and_indices() {
+  return {
+      {"layer_norm_of_rows", alone(LayerNorm{1, 1e-5F}, {{5, 130}})},
+      {"layer_norm_of_a_middle_axis", alone(LayerNorm{1, 1e-2F}, {{3, 5, 17}})},
+      {"layer_norm_mean_1000_times_the_spread", alone(LayerNorm{1, 1e-5F}, {{5, 70}}, 998, 1002),
+       20},
+      {"layer_norm_across_channels", after_conv(LayerNorm{1, 1e-5F}, {3, 40, 9, 5})},
+      {"layer_norm_of_many_tokens", after_conv(LayerNorm{1, 1e-5F}, {700, 48, 1, 1})},
+      {"layer_norm_down_columns", after_conv(LayerNorm{2, 1e-5F}, {3, 17, 23, 2})},
+      {"dropout", dropout({7, 131}, false)},
+      {"dropout_of_an_image", dropout({3, 17, 4, 5}, true)},
+      {"dropout_of_many_tokens", dropout({700, 40, 1, 1}, true)},
+      {"gather_embeddings", gather({11, 70}, 0, {300, 1})},
+      {"gather_along_rows", gather({3, 23}, 1, {1, 40})},
+      {"gather_elements", gather({3, 5, 7}, 1, {3, 4, 7})},
+      {"gather_for_each_sample", gather({3, 5, 17}, 1, {3, 2, 1})},
+      {"gather_channels", gather({3, 17, 4, 5}, 1, {1, 24, 1, 1}, true)},
+      {"gather_image_rows", gather({3, 17, 4, 5}, 2, {1, 1, 9, 1}, true)},
+      {"gather_image_columns", gather({3, 40, 14, 13}, 3, {1, 1, 1, 26}, true)},
+      {"scatter_add",
+       [](CaseBuilder& b) {
+         return b.add(ScatterAdd{0, 5}, {b.input({9, 17}), b.given(b.whole_numbers({9, 1}, 5))});
+       }},
+      {"pad_an_image",
+       after_conv(SliceGrad{{{0, 0, 1, 2}, {1, 1, 1, 1}, {3, 17, 4, 5}}, {3, 17, 6, 7}},
+                  {3, 17, 4, 5})},
+  };
+}
+
 Cases reductions_and_products() {
   return {
       {"sum_of_everything", alone(Sum{{0, 1, 2}, 0.1F}, {{3, 70, 23}})},
@@ -544,7 +629,7 @@ std::vector<KernelCase> kernel_cases() {
   Cases all;
   for (const auto family :
        {pointwise, general_convolutions, depthwise_and_winograd, pools_and_norms, elementwise,
-        reductions_and_products, copies, blocks, chains}) {
+        functions, lines_and_indices, reductions_and_products, copies, blocks, chains}) {
     for (KernelCase& entry : family()) all.push_back(std::move(entry));
   }
   return all;
