@@ -40,7 +40,7 @@ bool names_input(std::span<const Port> inputs, std::string_view name) {
 template <typename Parse>
 auto take_last_field(std::string_view& rest, const Parse& parse) {
   const size_t colon = rest.rfind(':');
-  const auto value = parse(colon == std::string_view::npos ? rest : rest.substr(colon + 1));
+  auto value = parse(colon == std::string_view::npos ? rest : rest.substr(colon + 1));
   if (value) rest = rest.substr(0, colon == std::string_view::npos ? 0 : colon);
   return value;
 }

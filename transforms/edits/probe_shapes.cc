@@ -32,8 +32,11 @@ std::vector<Shape> sample_shapes(const Model& model, int64_t batch) {
   constexpr int64_t kUsualExtent = 224;
   std::vector<Shape> shapes;
   for (const Port& port : model.inputs) {
+    if (!port.dimensions) {
+      fail(ErrorKind::kInvalidArgument, "input \"", port.name, "\" has no shape. Give one.");
+    }
     Shape& shape = shapes.emplace_back();
-    for (const Dimension& axis : port.dimensions.value_or(std::vector<Dimension>())) {
+    for (const Dimension& axis : *port.dimensions) {
       const int64_t if_free = shape.empty() ? batch : kUsualExtent;
       shape.push_back(axis.extent == kFreeExtent ? if_free : axis.extent);
     }

@@ -18,7 +18,8 @@ std::vector<Shape> probe_shapes(PromotedModel promoted, std::span<const std::str
 bool has_fixed_samples(const Model& model);
 
 // The inputs' shapes, with `batch` on a free first axis and a usual extent on any other free
-// one. That is good for learning ranks and the place of the batch.
+// one. That is good for learning ranks and the place of the batch. Fails on an input of unknown
+// rank.
 std::vector<Shape> sample_shapes(const Model& model, int64_t batch);
 
 std::vector<std::string> output_names(const Model& model);
