@@ -95,7 +95,7 @@ Kernel indexed(const Site& site, int axis, kernels::Operand table,
   const kernels::IndexedAxis along = {whole.shape[axis], whole.layout.strides[axis]};
   Kernel kernel = traverse(
       site, {traversal}, [=](const Plane& plane) { move(along, plane); },
-      scatters ? Start::kZeros : Start::kAsItIs);
+      scatters ? Destination::kZeroed : Destination::kAsItIs);
   kernel.run = [run = std::move(kernel.run), along, indices = site.input(1),
                 count = element_count(site.in(1).shape),
                 origin = site.launch.node.origin](const Memory& memory) {
