@@ -1,0 +1,79 @@
+"""Times hone's peers at their fastest settings. Each figure needs a process of its own."""
+
+import ctypes
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import onnxruntime
+import torch
+from workloads import Workload, find_workload
+
+
+@dataclass(frozen=True)
+class Figure:
+    milliseconds: float  # the median of the calls
+    mebibytes: float
+
+
+def pytorch_step(workload: Workload) -> Callable[[], object]:
+    model = workload.model()
+    inputs = torch.randn(workload.shape)
+    if inputs.dim() == 4:
+        model = model.to(memory_format=torch.channels_last)
+        inputs = inputs.contiguous(memory_format=torch.channels_last)
+    with torch.no_grad():
+        labels = torch.randn_like(model(inputs)).argmax(1)
+    if workload.optimizer == "adam":
+        optimizer = torch.optim.Adam(model.parameters(), 1e-3, fused=True)
+    else:
+        optimizer = torch.optim.SGD(model.parameters(), 0.01, momentum=0.9, fused=True)
+
+    def step() -> float:
+        optimizer.zero_grad()
+        loss = torch.nn.functional.cross_entropy(model(inputs), labels)
+        loss.backward()
+        optimizer.step()
+        return loss.item()
+
+    return step
+
+
+def onnx_runtime_call(model: Path, threads: int) -> Callable[[], object]:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    feed = {port.name: torch.randn(port.shape).numpy() for port in session.get_inputs()}
+    return lambda: session.run(None, feed)
+
+
+def resident_mebibytes(field: str) -> float:
+    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
+    return int(status[field].split()[0]) / 1024
+
+
+def time_peer(name: str, model: Path, mode: str, threads: int, seconds: float) -> Figure:
+    """Its memory is the process's growth from after the imports."""
+    # glibc would hand large tensors back to the OS in every step, at up to 40% of PyTorch's time.
+    trim_threshold, most_mappings = -1, -4
+    ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
+    ctypes.CDLL(None).mallopt(most_mappings, 0)
+    torch.set_num_threads(threads)
+    torch.set_flush_denormal(True)
+    torch.optim.SGD([torch.zeros(1, requires_grad=True)])  # the first one imports more
+    before = resident_mebibytes("VmRSS")
+
+    call = (
+        pytorch_step(find_workload(name)) if mode == "train" else onnx_runtime_call(model, threads)
+    )
+    for _ in range(3):
+        call()
+    times: list[float] = []
+    deadline = time.perf_counter() + seconds
+    while len(times) < 5 or time.perf_counter() < deadline:
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return Figure(1e3 * statistics.median(times), resident_mebibytes("VmHWM") - before)
