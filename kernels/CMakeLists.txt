@@ -60,3 +60,7 @@ set_source_files_properties(${simd_sources} PROPERTIES
 
 # The presets that only run tests optimize nothing else, but the tests spend their time here.
 target_compile_options(hone_kernels PRIVATE $<$<CONFIG:Check>:-O2> $<$<CONFIG:Sanitize>:-O1>)
+
+# On Arm, GCC moves loads up before it allocates registers, and the register tiles then spill.
+set_property(SOURCE ${simd_sources} APPEND PROPERTY
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
