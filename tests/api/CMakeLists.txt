@@ -1,10 +1,12 @@
 hone_test(api_test
-  USES hone::hone hone_test_support
+  USES hone::hone hone_test_support protozero::protozero
   SOURCES
     allocations.cc
     boundary_test.cc
+    caffe2_test.cc
     from_c.c
     headers_test.cc
+    inputs_test.cc
     memory_test.cc
     operators_test.cc
     state_test.cc

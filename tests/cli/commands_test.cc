@@ -127,6 +127,35 @@ TEST_F(Tool, ExportFoldsBatchNormUnlessAskedToKeepIt) {
   expect_failure(1, "export model.onnx --checkpoint absent --out out.onnx", "absent");
 }
 
+TEST_F(Tool, PreprocessesPixelsAndKeepsThatInTheExport) {
+  core::ModelBuilder builder;
+  const auto pooled =
+      builder.add("GlobalAveragePool", {builder.input("x", {1, 3, 8, 8})}, {}, "pooled");
+  save_model("colour.onnx", builder.finish({builder.add("Relu", {pooled})}));
+  save_npy("pixel.npy", "|u1", "(1, 1, 1, 4)", bytes_of<uint8_t, int>({10, 20, 30, 255}));
+  const std::string edits =
+      "--mean -1,2,12 --scale 0.5 --pixels rgba --model-pixels bgr --preprocess x --input-shape "
+      "1x3x1x1 --input-batch -1 --output pooled colour.onnx";
+  EXPECT_THAT(infer(edits + " --data pixel.npy"), ElementsAre(15.5, 9, -1));
+  EXPECT_EQ(json("export " + edits + " --out out.onnx").fields("export", "path").size(), 1);
+  EXPECT_THAT(infer("out.onnx --data pixel.npy"), ElementsAre(15.5, 9, -1));
+  EXPECT_THAT(json("inspect out.onnx").fields("input", "shape"), ElementsAre("[null,1,1,4]"));
+
+  expect_failure(1, "inspect colour.onnx --input-shape y:1x3", "x: float32 [1, 3, 8, 8]");
+  expect_failure(2, "inspect colour.onnx --mean 1,red", "--mean");
+  expect_failure(2, "inspect colour.onnx --input-batch 0", "--input-batch");
+}
+
+TEST_F(Tool, OpensACaffe2PairByItsInitNet) {
+  // NetDefs: y = Mul(x, w), and w = ConstantFill(value = -1).
+  save(folder / "predict.pb", "\n\1p\22\16\n\1x\n\1w\22\1y\"\3Mul");
+  save(folder / "init.pb",
+       std::string("\22\37\22\1w\"\14ConstantFill*\14\n\5value\25\0\0\200\277", 33));
+  EXPECT_EQ(infer("predict.pb --init-net init.pb --data x.npy").at(0), -pixels[0]);
+  expect_failure(1, "inspect predict.pb", "give its init_net");
+  expect_failure(1, "export predict.pb --init-net init.pb --out init.pb", "would overwrite");
+}
+
 TEST_F(Tool, BenchEndsWithItsFigures) {
   const std::pair<std::string, Event> cases[] = {
       {"", {{"mode", "train"}, {"batch", "32"}, {"backend", "cpu"}}},
