@@ -144,7 +144,9 @@ class Kernels : public testing::TestWithParam<KernelCase> {
       CaseBuilder b, StateLayout state_layout = StateLayout::kChosenByBackend) {
     remove_dead_nodes(b.graph);
     const Oracle oracle(b);
-    for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    const std::vector<int64_t> targets = hwy::SupportedAndGeneratedTargets();
+    ASSERT_FALSE(targets.empty());
+    for (const int64_t target : targets) {
       hwy::SetSupportedTargetsForTest(target);
       for (const int threads : {1, 3}) {
         const Execution run =
