@@ -50,7 +50,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     HWY_DISABLE_PCLMUL_AES "HWY_DISABLED_TARGETS=(HWY_AVX3-1)")
 else()
   # The baseline alone, NEON on Arm: tile sizes need a vector length known when compiling.
-  target_compile_definitions(hone_kernels PUBLIC HWY_COMPILE_ONLY_STATIC)
+  # The second setting stops Highway from compiling for "+crypto" under GCC, which would then refuse
+  # to inline a vector's constructor into std::array's.
+  target_compile_definitions(hone_kernels PUBLIC HWY_COMPILE_ONLY_STATIC TOOLCHAIN_MISS_SYS_AUXV_H)
 endif()
 
 get_target_property(simd_sources hone_kernels SOURCES)
