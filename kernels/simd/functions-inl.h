@@ -32,7 +32,20 @@ HWY_INLINE Vector where_between(Vector x, float low, float high, Vector value) {
 // Highway's Exp holds below about 89, where float32 overflows; beyond 128 it wraps around.
 HWY_INLINE Vector exp(Vector x) { return hn::Exp(Tag(), hn::Min(splat(90), x)); }
 
-HWY_INLINE Vector sigmoid(Vector x) { return splat(1) / (splat(1) + exp(hn::Neg(x))); }
+// Its exponential is 2^n * 2^r with n whole. That takes half the work of Highway's, and errs by
+// 2e-7.
+HWY_INLINE Vector sigmoid(Vector x) {
+  constexpr float kMinusLog2E = -1.44269504F;
+  constexpr float kRounder = 0x1.8p23F + 127;  // leaves n, with its bias, in the low bits
+  const Vector bounded = clamp(x, -88, 87);
+  const Vector rounded = hn::MulAdd(bounded, splat(kMinusLog2E), splat(kRounder));
+  const Vector r = hn::MulAdd(bounded, splat(kMinusLog2E), splat(kRounder) - rounded);
+  Vector power = splat(0.00132647273F);
+  for (const float term : {0.00967151305F, 0.0555073375F, 0.240222421F, 0.693146978F, 1.0F})
+    power = hn::MulAdd(power, r, splat(term));
+  const auto bits = hn::BitCast(hn::RebindToSigned<Tag>(), rounded);
+  return splat(1) / hn::MulAdd(power, hn::BitCast(Tag(), hn::ShiftLeft<23>(bits)), splat(1));
+}
 
 // `chain(dy, at)` is dy times the slope.
 

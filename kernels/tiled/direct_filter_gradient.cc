@@ -82,13 +82,15 @@ class DirectFilterGradient final : public ImageKernel {
     Lookahead lookahead = {};
   };
 
+  // A pointwise filter's rows for the job.
+  [[nodiscard]] ConstMatrix filter_of(const Job& job) const {
+    return ConstMatrix{job.operands.filter, inputs_.width * kBlock}.from(
+        0, job.task.blocks.first * kBlock);
+  }
+
   void compute(Job& job) const {
     const auto [slice, all_rows, blocks] = job.task;
-    if (with_data_gradient_) {
-      open_slot(job.operands.sink, slice, blocks.first, blocks.count);
-      transpose({job.operands.filter + blocks.first * kBlock * kBlock, inputs_.width * kBlock},
-                transposed_.in(job.scratch), job.channels, outputs_.width);
-    }
+    open_slot(job.operands.sink, slice, blocks.first, blocks.count);
     const int64_t step = even_size(all_rows.count, tile_rows_, kRowUnit);
     for (int64_t row = all_rows.first; row < all_rows.end(); row += step) {
       const Range rows = all_rows.from(row, step);
@@ -117,6 +119,9 @@ class DirectFilterGradient final : public ImageKernel {
 
   // The tile of x has served, so dx takes its place, a panel at a time.
   void store_data_gradient(Job& job, Range rows) const {
+    if (rows.first == job.task.rows.first) {
+      transpose(filter_of(job), transposed_.in(job.scratch), job.channels, outputs_.width);
+    }
     for (int64_t done = 0; done < job.channels;) {
       const int64_t width = panel_columns(job.channels - done);
       multiply({.a = dy_.in(job.scratch),
@@ -135,6 +140,9 @@ class DirectFilterGradient final : public ImageKernel {
 
   void plan_ahead(Job& job, Range rows, Range next) const {
     job.lookahead.clear();
+    if (with_data_gradient_ && rows.first == job.task.rows.first) {
+      job.lookahead.add(filter_of(job), job.output.blocks.count, job.channels);
+    }
     if (with_data_gradient_) {
       look_ahead(job.operands.sink, region_of(job.task.blocks, rows), job.lookahead);
     }

@@ -42,14 +42,12 @@ class LoopNests {
   struct Nest {
     std::array<int64_t, kOperands> offsets = {};
     std::vector<Loop> loops;  // from the outermost
-    size_t split = 0;         // the loop that tasks share
-    int64_t task_extent = 1;
   };
 
   static std::vector<Nest> pieces_of(const Axis& axis);
-  static void arrange(Nest& nest, int threads);
+  static std::vector<Nest> nests_of(std::span<const Axis> axes);
 
-  std::vector<Nest> nests_;
+  std::vector<std::vector<Nest>> tasks_;
 };
 
 }  // namespace hone::kernels

@@ -162,18 +162,36 @@ class Winograd final : public ImageKernel {
     look_ahead(job.operands.input, region_of(share, tiles_.input_rows(next)), lookahead);
   }
 
+  // Backward, transposing looks ahead by itself.
+  void plan_next_piece(Job& job, Range depth, Range panel) const {
+    job.hands.lookahead.clear();
+    if (depth.end() == blocks_of(inputs_)) {
+      depth = {};
+      panel = job.task.blocks.from(panel.end(), panel.count);
+    }
+    if (is_backward_ || panel.count == 0) return;
+    const Range rows = channels_in({depth.end(), depth_step_}, inputs_);
+    const ConstMatrix taps = {job.operands.filter, inputs_ * kBlock};
+    job.hands.lookahead.add(taps.from(panel.first * kTaps, rows.first), panel.count * kTaps,
+                            rows.count);
+  }
+
   void add_products(Job& job, const Points& input, Range tiles, Range depth, Range panel) const {
     const Points filter = shares_filter_
                               ? filter_.in(job.operands.scratch.shared).from(panel.first, 0)
                               : filter_.in(job.hands.scratch);
-    if (!shares_filter_) transform_filter(job, depth, panel, filter);
-    // A shared filter is one run of memory, which the hardware fetches ahead. Shared tiles are not.
-    Lookahead& lookahead = job.hands.lookahead;
+    if (!shares_filter_) {
+      transform_filter(job, depth, panel, filter);
+      plan_next_piece(job, depth, panel);
+    }
+    // A shared filter is one run of memory, which the hardware fetches ahead. Shared tiles are not,
+    // and their fetching takes turns with that of the filter's next piece.
+    Lookahead next_input;
     for (int64_t point = 0; point < kWinogradPoints; ++point) {
-      if (!shares_filter_) {
-        lookahead.clear();
-        lookahead.add(input.at((point + 1) % kWinogradPoints), depth.count, tiles.count);
-      }
+      next_input.clear();
+      next_input.add(input.at((point + 1) % kWinogradPoints), depth.count, tiles.count);
+      Lookahead& lookahead =
+          shares_filter_ || point % 2 != 0 ? job.hands.lookahead : next_input;
       multiply({.a = input.at(point),
                 .b = filter.at(point),
                 .c = products_.in(job.hands.scratch).at(point),

@@ -14,7 +14,7 @@ inline constexpr int64_t kTaps = 9;
 
 // By the model of grid.h: to stage and transform one block of a tile, and one row of a filter.
 inline constexpr double kTileTransformCost = 400;
-inline constexpr double kFilterTransformCost = 150;
+inline constexpr double kFilterTransformCost = 300;
 
 // A matrix for each point.
 struct Points {
