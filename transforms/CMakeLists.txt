@@ -62,6 +62,7 @@ hone_library(hone_transforms
     remove_dead_operators.cc
     split_fused_operators.cc
     stage_batch_norm.cc
+    transpose_inputs_first.cc
     use_batch_statistics.cc
     use_float32.cc
 )

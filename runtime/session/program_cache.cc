@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "runtime/session/finite_inputs.h"
+#include "transforms/transpose_inputs_first.h"
 
 namespace hone::core {
 namespace {
@@ -61,6 +62,7 @@ ProgramCache::Draft ProgramCache::draft(const Call& call, Graph graph) const {
   }
 
   std::vector<ChannelPicks> picks = pick_channels(graph);
+  transpose_inputs_first(graph);
   Schedule schedule = make_schedule(std::move(graph), backend_, is_settled);
   Footprint footprint = {.states = store_.sizes_after(schedule.state_values()),
                          .kept = schedule.kept_floats()};

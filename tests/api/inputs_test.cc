@@ -247,17 +247,23 @@ TEST_P(Inputs, PreprocessingTrainsAsPreprocessedDataDoesAndDoesNotTrainItself) {
   }
 }
 
-TEST_P(Inputs, PickingChannelsLaunchesNoKernel) {
-  const auto launches = [&](Pixels pixels, int64_t channels) {
-    const Bytes bytes = ramp(16 * channels);
-    const TensorView image(bytes, {1, 4, 4, channels});
-    return open({.preprocessing = {{.pixels = pixels}}}, mirror({1, 3, 4, 4}))
-        .profile(image, {}, 1)
-        .launches.size();
+TEST(Preprocessing, LaunchesNoKernelOfItsOwn) {
+  const auto launches = [](bool channels_last, const Preprocessing& steps) {
+    ModelBuilder builder;
+    std::string x = builder.input("x", channels_last ? Integers{1, 8, 8, 3} : Integers{1, 3, 8, 8});
+    if (channels_last) x = builder.add("Transpose", {x}, {{"perm", Integers{0, 3, 1, 2}}});
+    const core::Model model = builder.finish({builder.conv("stem", x, {16, 3, 3, 3})});
+    Session session = Session::open(core::serialize_onnx(model), {.preprocessing = {steps}});
+    const Shape shape = session.inputs().at(0).shape.value_or(Shape());
+    const Bytes bytes = ramp(core::element_count(shape));
+    return session.profile(TensorView(bytes, shape), {}, 1).launches.size();
   };
-  const size_t without = launches(Pixels::kRgb, 3);
-  EXPECT_EQ(launches(Pixels::kRgba, 4), without);
-  EXPECT_EQ(launches(Pixels::kBgra, 4), without);
+  for (const bool channels_last : {false, true}) {
+    for (const Pixels pixels : {Pixels::kNone, Pixels::kGrey, Pixels::kRgba, Pixels::kBgra}) {
+      EXPECT_EQ(launches(channels_last, {.mean = {1, 2, 3}, .scale = {2}, .pixels = pixels}),
+                launches(channels_last, {}));
+    }
+  }
 }
 
 TEST_P(Inputs, PreprocessingThatDoesNotFitIsRefused) {

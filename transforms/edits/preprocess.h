@@ -3,7 +3,7 @@
 //   Gather (the model's channels, from the pixels') -> Transpose (channels to their axis) -> Mul ->
 //   Add
 //
-// None makes a pass of its own. The Gather is part of taking the array in
+// The Gather is part of taking the array in
 // (transforms/pick_channels.h), a Transpose is a view, and the arithmetic rides on the backend's
 // copy into its own layout.
 #pragma once
