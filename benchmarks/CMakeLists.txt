@@ -1,4 +1,5 @@
 hone_program(hone_benchmarks
-  USES benchmark::benchmark hone_openblas hone_runtime
+  USES benchmark::benchmark hone_runtime
   SOURCES
+    layers_benchmark.cc
 )

@@ -10,6 +10,7 @@ hone_library(hone_runtime
     cpu/strided_kernels.cc
     itinerary.cc
     kernel_arguments.cc
+    layer_benchmarks.cc
     planner/choose_drops.cc
     planner/placement.cc
     planner/planner.cc
