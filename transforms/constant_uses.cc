@@ -67,10 +67,6 @@ constexpr LayerOperand kLayerOperands[] = {
     {"RNN", 3, kBias},
 };
 
-bool is_one_of(const Operator& op, std::initializer_list<std::string_view> types) {
-  return op.domain.empty() && std::count(types.begin(), types.end(), op.type) > 0;
-}
-
 // Whether the output holds elements of the first input and nothing else.
 bool rearranges(const Operator& op) {
   return is_one_of(op, {"Cast", "Expand", "Flatten", "Gather", "Identity", "Reshape", "Slice",

@@ -1,5 +1,7 @@
 #include "transforms/model_index.h"
 
+#include <algorithm>
+
 #include "graph/subgraphs.h"
 
 namespace hone::core {
@@ -43,6 +45,10 @@ ModelIndex::Entry ModelIndex::entry(const std::string& value) const {
 
 bool is_operator(const Operator* op, std::string_view type) {
   return op != nullptr && op->domain.empty() && op->type == type;
+}
+
+bool is_one_of(const Operator& op, std::initializer_list<std::string_view> types) {
+  return op.domain.empty() && std::count(types.begin(), types.end(), op.type) > 0;
 }
 
 int64_t onnx_opset(const Model& model) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <string>
 #include <unordered_map>
 
@@ -38,6 +39,7 @@ class ModelIndex {
 
 // Whether `op` is ONNX's own operator of that type.
 bool is_operator(const Operator* op, std::string_view type);
+bool is_one_of(const Operator& op, std::initializer_list<std::string_view> types);
 
 // The version of ONNX's own operators. Fails if the model names none.
 int64_t onnx_opset(const Model& model);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "transforms/lowering/operator_table.h"
+#include "transforms/model_index.h"
 
 namespace hone::core {
 namespace {
@@ -13,18 +14,14 @@ namespace {
 // For each axis of a value, the input's axis that it is.
 using InputAxes = std::vector<int>;
 
-bool has_any_type(const Operator& op, std::initializer_list<std::string_view> types) {
-  return std::count(types.begin(), types.end(), op.type) > 0;
-}
-
 // Of an operator's first input.
 std::optional<int> own_channel_axis(const Operator& op, int rank) {
-  if (has_any_type(op, {"BatchNormalization", "Conv", "ConvTranspose", "FusedConv",
-                        "GroupNormalization", "InstanceNormalization", "LRN", "SpaceToDepth"}) ||
+  if (is_one_of(op, {"BatchNormalization", "Conv", "ConvTranspose", "GroupNormalization",
+                     "InstanceNormalization", "LRN", "SpaceToDepth"}) ||
       op.type.ends_with("Pool")) {
     return 1;
   }
-  if (has_any_type(op, {"FusedGemm", "Gemm", "GRU", "LSTM", "MatMul"})) {
+  if (is_one_of(op, {"Gemm", "GRU", "LSTM", "MatMul"})) {
     return op.find<int64_t>("transA").value_or(0) != 0 ? 0 : rank - 1;
   }
   return std::nullopt;

@@ -16,25 +16,24 @@ using TensorTypes = std::unordered_map<std::string, DataType>;
 constexpr size_t kMostListedTensors = 12;
 
 DataType result_type(const Operator& op, size_t output, const TensorTypes& types) {
-  const auto is_any = [&](std::initializer_list<std::string_view> names) {
-    return std::count(names.begin(), names.end(), op.type) > 0;
-  };
-  if (is_any({"ArgMax", "ArgMin", "NonMaxSuppression", "NonZero", "Shape", "Size"}) ||
-      (output == 1 && is_any({"MaxPool", "TopK"}))) {
+  if (is_one_of(op, {"ArgMax", "ArgMin", "NonMaxSuppression", "NonZero", "Shape", "Size"}) ||
+      (output == 1 && is_one_of(op, {"MaxPool", "TopK"}))) {
     return DataType::kInt64;
   }
-  if (is_any({"Equal", "Greater", "GreaterOrEqual", "IsInf", "IsNaN", "Less", "LessOrEqual"}) ||
+  if (is_one_of(op,
+                {"Equal", "Greater", "GreaterOrEqual", "IsInf", "IsNaN", "Less", "LessOrEqual"}) ||
       (output == 1 && op.type == "Dropout")) {
     return DataType::kBool;
   }
   if (op.type == "Cast") return static_cast<DataType>(op.find<int64_t>("to").value_or(1));
-  if (is_any({"Constant", "ConstantOfShape"})) return constant_value(op).value_or(Tensor()).type();
+  if (is_one_of(op, {"Constant", "ConstantOfShape"}))
+    return constant_value(op).value_or(Tensor()).type();
   if (op.type == "If") {
     const auto branch = op.find<std::shared_ptr<const Model>>("then_branch");
     const bool is_declared = branch && output < (*branch)->outputs.size();
     return is_declared ? (*branch)->outputs[output].type : DataType::kFloat32;
   }
-  const size_t like = is_any({"CastLike", "Where"}) ? 1 : 0;
+  const size_t like = is_one_of(op, {"CastLike", "Where"}) ? 1 : 0;
   const auto found = like < op.inputs.size() ? types.find(op.inputs[like]) : types.end();
   return found != types.end() ? found->second : DataType::kFloat32;
 }
