@@ -150,7 +150,8 @@ void add_edits(CLI::App& command, Options& options, PreprocessingFlags& preproce
   command
       .add_option("--input-batch", options.input_batch,
                   "The batch size that the inputs and an export declare; -1 for any")
-      ->check(in_range(1, std::numeric_limits<int32_t>::max()) | CLI::IsMember({-1}))
+      ->check(
+          (in_range(1, std::numeric_limits<int32_t>::max()) | CLI::IsMember({-1})).description(""))
       ->type_name("N");
 
   Preprocessing& steps = preprocessing.steps;
