@@ -8,6 +8,7 @@ hone_library(hone_runtime
     cpu/row_kernels.cc
     cpu/staged_kernels.cc
     cpu/strided_kernels.cc
+    host_backend.cc
     itinerary.cc
     kernel_arguments.cc
     layer_benchmarks.cc

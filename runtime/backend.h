@@ -1,8 +1,9 @@
-// What a backend gives the program that runs a step graph.
+// A backend schedules a step graph, says what each launch needs, and makes a program of the plan.
 #pragma once
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -11,6 +12,11 @@
 #include "graph/launch.h"
 
 namespace hone::core {
+
+class Program;
+class Store;
+struct Itinerary;
+struct Schedule;
 
 // Where a launch finds its operands. Every buffer starts on a 64-byte boundary and is
 // storage_size() floats long. Addresses may change between runs, so a kernel keeps none.
@@ -24,7 +30,7 @@ struct Memory {
 
 struct Kernel {
   std::string name;                        // the algorithm, for profiles
-  std::function<void(const Memory&)> run;  // allocates nothing
+  std::function<void(const Memory&)> run;  // a HostBackend's; allocates nothing
   int64_t scratch_floats = 0;
   double flops = 0;  // that it really performs
 };
@@ -33,6 +39,13 @@ struct Kernel {
 struct Peak {
   double flops_per_second;
   double bytes_per_second;
+};
+
+// Memory on a backend's device, for what lasts no longer than a step.
+class Arena {
+ public:
+  virtual ~Arena() = default;
+  [[nodiscard]] virtual int64_t size() const = 0;  // in floats
 };
 
 class Backend {
@@ -49,6 +62,15 @@ class Backend {
   // The kernel may refer to the backend, but not to the graph or the launch. What it writes does
   // not overlap what it reads.
   virtual Kernel compile(const Graph& graph, const Launch& launch) = 0;
+
+  // The store must have placed the schedule's states, and must not move them while the program
+  // lives. The backend must outlive its programs, its arenas and the store.
+  virtual std::unique_ptr<Program> load(const Schedule& schedule, Itinerary itinerary,
+                                        Store& store) = 0;
+  virtual std::unique_ptr<Arena> allocate_arena(int64_t floats) = 0;
+
+  // Whether a NaN or an infinity is sure to survive its arithmetic.
+  [[nodiscard]] virtual bool propagates_nan() const = 0;
 
   // Takes a fraction of a second.
   virtual Peak measure_peak() = 0;

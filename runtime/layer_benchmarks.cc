@@ -93,9 +93,8 @@ LayerBenchmark::LayerBenchmark(const BenchmarkLayer& layer, Backend& backend) {
   const Schedule schedule =
       make_schedule(std::move(graph), backend, [](const Value&) { return true; });
   const Planner planner = [](const TaskList& list) { return plan_arena(list); };
-  program_ =
-      std::make_unique<Program>(schedule, make_itinerary(schedule, backend, planner), no_state_);
-  arena_ = Buffer(program_->itinerary().arena_floats);
+  program_ = backend.load(schedule, make_itinerary(schedule, backend, planner), no_state_);
+  arena_ = backend.allocate_arena(program_->itinerary().arena_floats);
 }
 
 double LayerBenchmark::seconds(int runs) {
@@ -104,7 +103,7 @@ double LayerBenchmark::seconds(int runs) {
   for (const Tensor& input : inputs_) views.push_back({.bytes = input.bytes()});
   double total = 0;
   for (const Profile::Launch& launch :
-       profile_program(*program_, arena_.data(), views, runs, {1, 1}).launches) {
+       profile_program(*program_, *arena_, views, runs, {1, 1}).launches) {
     if (launch.origin != kUntimed && launch.kernel != name_of(Relayout{})) total += launch.seconds;
   }
   return total;

@@ -38,7 +38,7 @@ class LayerBenchmark {
   Store no_state_;
   std::vector<Tensor> inputs_;
   std::unique_ptr<Program> program_;
-  Buffer arena_;
+  std::unique_ptr<Arena> arena_;
   double flops_ = 0;
   double bytes_ = 0;
 };

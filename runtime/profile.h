@@ -24,9 +24,8 @@ struct Profile {
   Peak peak;
 };
 
-// Takes whole steps, commits included, and then puts the state back from a copy that it holds
-// meanwhile. `arena` and `inputs` are as for Program::start.
-Profile profile_program(Program& program, float* arena, std::span<const ArrayView> inputs, int runs,
+// `arena` and `inputs` are as for Program::start. The state ends as it was.
+Profile profile_program(Program& program, Arena& arena, std::span<const ArrayView> inputs, int runs,
                         Peak peak);
 
 }  // namespace hone::core

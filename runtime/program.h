@@ -1,10 +1,10 @@
 // Runs an itinerary on a store's state, in an arena that it borrows for one step:
 //
 //   program.start(arena, inputs);  // prepares, if the state has changed, and takes in the inputs
-//   program.run();                 // changes no state, so the caller may judge the outputs and
-//   stop program.commit();
+//   program.run();                 // changes no state, so the caller may judge the outputs and stop
+//   program.commit();
 //
-// None of these allocates. The program owns only its constants and what it has prepared.
+// Once warm, none of these allocates. The program owns only its constants and what it has prepared.
 #pragma once
 
 #include <cstdint>
@@ -20,58 +20,49 @@ namespace hone::core {
 
 class Program {
  public:
-  // The store must have placed the schedule's states, and must not move them while this lives.
-  Program(const Schedule& schedule, Itinerary itinerary, Store& store);
+  virtual ~Program() = default;
 
-  // `arena` has itinerary().arena_floats, on a 64-byte boundary. `inputs` have the graph's element
-  // counts once their channels are picked, are of any type, and may be read until the step ends.
-  // Any further ones are ignored.
-  void start(float* arena, std::span<const ArrayView> inputs);
-  void run();
-  void commit();
+  // `arena` is from the same backend, and has itinerary().arena_floats. `inputs` have the graph's
+  // element counts once their channels are picked, are of any type, and may be read until the step
+  // ends. Any further ones are ignored.
+  virtual void start(Arena& arena, std::span<const ArrayView> inputs) = 0;
+  virtual void run() = 0;
+  virtual void commit() = 0;
 
   // As floats. Valid between start() and run().
-  [[nodiscard]] std::span<const float> input(size_t index) const { return read(inputs_[index]); }
+  [[nodiscard]] virtual std::span<const float> input(size_t index) const = 0;
   // Valid after run(), until the arena is used again.
-  [[nodiscard]] std::span<const float> output(size_t index) const { return read(outputs_[index]); }
-  [[nodiscard]] const Shape& output_shape(size_t index) const { return outputs_[index].shape; }
+  [[nodiscard]] virtual std::span<const float> output(size_t index) const = 0;
+  [[nodiscard]] const Shape& output_shape(size_t index) const { return output_shapes_[index]; }
 
-  // Makes one of the itinerary's calls, for those who time them. It counts no change of state.
-  void call(const Itinerary::Call& call);
-  // The memory that a commit changes.
-  [[nodiscard]] std::vector<std::span<float>> changed_memory() const;
+  // For each call of the itinerary's step, its seconds in each run. Takes whole steps, commits
+  // included, and then puts the state back.
+  virtual std::vector<std::vector<double>> time_calls(Arena& arena,
+                                                      std::span<const ArrayView> inputs,
+                                                      int runs) = 0;
 
   [[nodiscard]] const Itinerary& itinerary() const { return itinerary_; }
-  [[nodiscard]] int64_t kept_floats() const { return kept_.size(); }
+  [[nodiscard]] int64_t kept_floats() const { return kept_floats_; }
+
+ protected:
+  Program(const Schedule& schedule, Itinerary itinerary, Store& store);
+
+  // Calls `prepare` unless it has run since the state that it reads last changed.
+  void prepare_if_stale(const auto& prepare) {
+    // Versions only grow, so their sum changes when any of them does.
+    uint64_t version = 0;
+    for (const Store::Cell* cell : prepared_from_) version += cell->version;
+    if (prepared_version_ == version) return;
+    prepare();
+    prepared_version_ = version;
+  }
 
  private:
-  struct Operand {
-    ValueId value;
-    Shape shape;
-    int64_t size;
-  };
-  struct ChangedState {
-    Store::Cell* cell;
-    int64_t floats;
-  };
-
-  [[nodiscard]] std::span<const float> read(const Operand& operand) const {
-    return {addresses_[operand.value], static_cast<size_t>(operand.size)};
-  }
-  void prepare();
-  void take_in(const Itinerary::Input& input, const ArrayView& array);
-
   Itinerary itinerary_;
-  Store* store_;
-  std::vector<Operand> inputs_;
-  std::vector<Operand> outputs_;
+  int64_t kept_floats_;
+  std::vector<Shape> output_shapes_;
   std::vector<const Store::Cell*> prepared_from_;
-  std::vector<ChangedState> changed_;
-  Buffer kept_;
-
   std::optional<uint64_t> prepared_version_;
-  std::vector<float*> addresses_;  // by ValueId
-  float* arena_ = nullptr;
 };
 
 }  // namespace hone::core

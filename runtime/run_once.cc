@@ -12,15 +12,16 @@ std::vector<Tensor> run_once(Graph graph, Backend& backend) {
       make_schedule(std::move(graph), backend, [](const Value&) { return true; });
   const Planner planner = [](const TaskList& list) { return plan_arena(list); };
   Store no_state;
-  Program program(schedule, make_itinerary(schedule, backend, planner), no_state);
-  const Buffer arena(program.itinerary().arena_floats);
-  program.start(arena.data(), {});
-  program.run();
+  const std::unique_ptr<Program> program =
+      backend.load(schedule, make_itinerary(schedule, backend, planner), no_state);
+  const std::unique_ptr<Arena> arena = backend.allocate_arena(program->itinerary().arena_floats);
+  program->start(*arena, {});
+  program->run();
 
   std::vector<Tensor> outputs;
   outputs.reserve(schedule.graph.outputs.size());
   for (size_t i = 0; i < schedule.graph.outputs.size(); ++i) {
-    outputs.push_back(Tensor::of_floats(program.output_shape(i), program.output(i)));
+    outputs.push_back(Tensor::of_floats(program->output_shape(i), program->output(i)));
   }
   return outputs;
 }

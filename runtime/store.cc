@@ -48,9 +48,14 @@ bool Store::differs_from_file(const std::string& name) const {
   return entry(name).cell.version > 0;
 }
 
+void Store::catch_up() const {
+  if (is_behind()) replica_->write_back();
+}
+
 Tensor Store::read(const std::string& name) const {
   const Entry& held = entry(name);
   if (held.pending) return *held.pending;
+  catch_up();
   std::vector<std::byte> bytes(bytes_of(element_count(held.shape)));
   rearrange(held.shape, held.cell.data, held.layout, reinterpret_cast<float*>(bytes.data()),
             Layout::row_major(held.shape));
@@ -66,6 +71,7 @@ void Store::write(NamedTensors&& tensors) {
       added[name].shape = tensor.shape();
     }
   }
+  catch_up();
   // Nothing below can fail.
   entries_.merge(added);
   for (auto& [name, tensor] : tensors) {
@@ -108,6 +114,7 @@ void Store::place(std::span<const Value> states) {
     total += floats_for(state);
   }
   if (arriving.empty()) return;
+  catch_up();
 
   const auto buffer = std::make_shared<Buffer>(total);
   float* next = buffer->data();
@@ -120,6 +127,7 @@ void Store::place(std::span<const Value> states) {
     if (!is_new && !held.pending) {
       rearrange(held.shape, held.cell.data, held.layout, placed.cell.data, placed.layout);
     }
+    if (replica_) replica_->forget(held.cell);
     if (held.buffer) held.buffer->abandon(held.cell.data, held.floats());
     placed.pending = std::move(held.pending);
     placed.cell.version = held.cell.version;

@@ -28,6 +28,18 @@ class Store {
     uint64_t version = 0;  // grows with each change, from 0 for the model file's value
   };
 
+  // A copy of placed tensors in a device's memory. Programs change that one, and the store's own
+  // falls behind until it is asked for.
+  class Replica {
+   public:
+    virtual ~Replica() = default;
+    [[nodiscard]] virtual bool is_ahead() const = 0;
+    // Brings all of the store's tensors up to date, or none.
+    virtual void write_back() = 0;
+    // The tensor is about to move.
+    virtual void forget(const Cell& cell) = 0;
+  };
+
   Store() = default;
   // Float32 tensors, as the model file has them.
   explicit Store(NamedTensors&& tensors);
@@ -52,6 +64,12 @@ class Store {
   // Of a placed tensor. Valid as long as the store.
   Cell& cell(const std::string& name) { return entries_.at(name).cell; }
 
+  // Null until a backend sets one. Replacing it loses whatever it has not written back.
+  [[nodiscard]] Replica* replica() const { return replica_.get(); }
+  void set_replica(std::unique_ptr<Replica> replica) { replica_ = std::move(replica); }
+  [[nodiscard]] bool is_behind() const { return replica_ && replica_->is_ahead(); }
+  void catch_up() const;
+
   // The floats that each tensor would take up after place(states).
   [[nodiscard]] std::map<std::string, int64_t> sizes_after(std::span<const Value> states) const;
   [[nodiscard]] int64_t floats() const;
@@ -70,6 +88,7 @@ class Store {
   [[nodiscard]] const Entry& entry(const std::string& name) const;
 
   std::map<std::string, Entry> entries_;
+  std::unique_ptr<Replica> replica_;
   bool needs_flush_ = false;
 };
 

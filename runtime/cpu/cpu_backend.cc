@@ -7,6 +7,7 @@
 #include "runtime/buffer.h"
 #include "runtime/cpu/plain_kernels.h"
 #include "runtime/cpu/staged_kernels.h"
+#include "runtime/host_backend.h"
 #include "runtime/reference/bind_kernel.h"
 #include "runtime/stopwatch.h"
 #include "transforms/bypass_expands.h"
@@ -38,7 +39,7 @@ Kernel write_zeros(const Graph& graph, const Launch& launch) {
           }};
 }
 
-class CpuBackend final : public Backend {
+class CpuBackend final : public HostBackend {
  public:
   explicit CpuBackend(const kernels::Machine& machine) : device_(machine) {}
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "kernels/reference/matrix_product.h"
+#include "runtime/host_backend.h"
 #include "runtime/reference/bind_kernel.h"
 #include "runtime/stopwatch.h"
 
@@ -27,7 +28,7 @@ void copy_after_transposes(Graph& graph) {
   }
 }
 
-class ReferenceBackend final : public Backend {
+class ReferenceBackend final : public HostBackend {
  public:
   std::vector<Launch> schedule(Graph& graph,
                                const std::function<bool(const Value&)>& /*is_settled*/) override {

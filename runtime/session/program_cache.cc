@@ -80,6 +80,7 @@ Footprint ProgramCache::measure(const Call& call, Graph graph) const {
 
 CachedProgram& ProgramCache::add(const Call& call, LossGraph source) {
   std::vector<bool> exposed = find_inputs_that_gradients_expose(source.graph);
+  if (!backend_.propagates_nan()) exposed.assign(exposed.size(), false);
   auto [schedule, itinerary, footprint] = draft(call, std::move(source.graph));
   if (footprint.total() > budget_floats_) refuse(call, budget_floats_, footprint.total());
 
@@ -100,21 +101,21 @@ CachedProgram& ProgramCache::add(const Call& call, LossGraph source) {
   drop_programs_that_cannot_fit(store_floats);
   make_room(store_floats - store_.floats() + footprint.kept, 0);
   store_.place(states);
-  programs_.push_front({Signature(call), Program(schedule, std::move(itinerary), store_),
+  programs_.push_front({Signature(call), backend_.load(schedule, std::move(itinerary), store_),
                         std::move(source.labels), std::move(exposed), std::move(names)});
   return programs_.front();
 }
 
-float* ProgramCache::lend_arena() {
+Arena& ProgramCache::lend_arena() {
   const CachedProgram& cached = programs_.front();
-  Buffer& arena = cached.signature.trains() ? training_arena_ : inference_arena_;
-  const int64_t floats = cached.program.itinerary().arena_floats;
-  if (arena.size() < floats) {
+  std::unique_ptr<Arena>& arena = cached.signature.trains() ? training_arena_ : inference_arena_;
+  const int64_t floats = cached.program->itinerary().arena_floats;
+  if (!arena || arena->size() < floats) {
     arena = {};
     make_room(floats, 1);
-    arena = Buffer(floats);
+    arena = backend_.allocate_arena(floats);
   }
-  return arena.data();
+  return *arena;
 }
 
 void ProgramCache::make_room_for_copies(int copies) {
@@ -135,7 +136,7 @@ void ProgramCache::clear() {
 // They were planned beside a smaller store, and will be planned again when they are next called.
 void ProgramCache::drop_programs_that_cannot_fit(int64_t store_floats) {
   programs_.remove_if([&](const CachedProgram& cached) {
-    const Program& program = cached.program;
+    const Program& program = *cached.program;
     return store_floats + program.kept_floats() + program.itinerary().arena_floats > budget_floats_;
   });
 }
@@ -148,8 +149,10 @@ void ProgramCache::make_room(int64_t floats, size_t programs_to_spare) {
 }
 
 int64_t ProgramCache::held_floats() const {
-  int64_t floats = store_.floats() + training_arena_.size() + inference_arena_.size();
-  for (const CachedProgram& cached : programs_) floats += cached.program.kept_floats();
+  int64_t floats = store_.floats();
+  if (training_arena_) floats += training_arena_->size();
+  if (inference_arena_) floats += inference_arena_->size();
+  for (const CachedProgram& cached : programs_) floats += cached.program->kept_floats();
   return floats;
 }
 

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <list>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,7 +31,7 @@ struct Footprint {
 
 struct CachedProgram {
   Signature signature;
-  Program program;
+  std::unique_ptr<Program> program;
   Labels labels;
   std::vector<bool> gradients_expose_input;  // see finite_inputs.h
   std::vector<std::string> state_names;
@@ -47,7 +48,7 @@ class ProgramCache {
   // program cannot be made to fit.
   CachedProgram& add(const Call& call, LossGraph source);
   // For the program that was found or added last. Allocates only where the arena has to grow.
-  float* lend_arena();
+  Arena& lend_arena();
 
   // What add() would plan, or else the least that it could. Changes nothing.
   [[nodiscard]] Footprint measure(const Call& call, Graph graph) const;
@@ -75,8 +76,8 @@ class ProgramCache {
   Backend& backend_;
   int64_t budget_floats_;
   std::list<CachedProgram> programs_;  // the one used last comes first
-  Buffer training_arena_;
-  Buffer inference_arena_;
+  std::unique_ptr<Arena> training_arena_;
+  std::unique_ptr<Arena> inference_arena_;
 };
 
 }  // namespace hone::core

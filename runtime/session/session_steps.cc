@@ -59,7 +59,7 @@ float accuracy(std::span<const float> scores, const ArrayView& labels, int64_t c
 }  // namespace
 
 float Session::train_step(Arrays inputs, Arrays labels) {
-  Program& program = start_call(Mode::kTrain, inputs, labels).program;
+  Program& program = *start_call(Mode::kTrain, inputs, labels).program;
   program.run();
   const float loss = program.output(kLoss)[0];
   if (!std::isfinite(loss)) explain_not_finite("the loss");
@@ -74,18 +74,18 @@ float Session::train_step(Arrays inputs, Arrays labels) {
 
 Metrics Session::evaluate(Arrays inputs, Arrays labels) {
   CachedProgram& cached = start_call(Mode::kEvaluate, inputs, labels);
-  cached.program.run();
-  Metrics metrics = {cached.program.output(kLoss)[0], std::numeric_limits<float>::quiet_NaN()};
+  cached.program->run();
+  Metrics metrics = {cached.program->output(kLoss)[0], std::numeric_limits<float>::quiet_NaN()};
   if (!std::isfinite(metrics.loss)) explain_not_finite("the loss");
   if (cached.labels.kind == Labels::Kind::kClasses) {
     metrics.accuracy =
-        accuracy(cached.program.output(kScores), call_.labels(), cached.labels.classes);
+        accuracy(cached.program->output(kScores), call_.labels(), cached.labels.classes);
   }
   return metrics;
 }
 
 Arrays Session::infer(Arrays inputs) {
-  Program& program = start_call(Mode::kInfer, inputs, {}).program;
+  Program& program = *start_call(Mode::kInfer, inputs, {}).program;
   program.run();
   outputs_.resize(model().outputs.size());
   for (size_t i = 0; i < outputs_.size(); ++i) {
@@ -97,7 +97,7 @@ Arrays Session::infer(Arrays inputs) {
 }
 
 Profile Session::profile(Arrays inputs, Arrays labels, int runs) {
-  Program& program = start_call(mode_for(labels), inputs, labels).program;
+  Program& program = *start_call(mode_for(labels), inputs, labels).program;
   const Peak peak = backend_->measure_peak();
   return profile_program(program, programs_.lend_arena(), call_.arrays, runs, peak);
 }
@@ -168,7 +168,7 @@ CachedProgram& Session::start_call(Mode mode, Arrays inputs, Arrays labels) {
     cached = &programs_.add(call_, build_graph());
     trim_heap();
   }
-  Program& program = cached->program;
+  Program& program = *cached->program;
   program.start(programs_.lend_arena(), call_.arrays);
 
   for (size_t i = 0; i < call_.input_count; ++i) {

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "runtime/cpu/cpu_backend.h"
+#include "runtime/host_backend.h"
 #include "runtime/reference/reference_backend.h"
 #include "runtime/session/finite_inputs.h"
 #include "runtime/session/program_cache.h"
@@ -36,15 +37,15 @@ class ProgramRig {
         schedule(make_schedule(std::move(graph), backend, [](const Value&) { return false; })) {
     store.place(schedule.state_values());
     program =
-        std::make_unique<Program>(schedule, make_itinerary(schedule, backend, planner), store);
-    arena = Buffer(program->itinerary().arena_floats);
+        backend.load(schedule, make_itinerary(schedule, backend, planner), store);
+    arena = backend.allocate_arena(program->itinerary().arena_floats);
   }
 
   std::vector<float> run(const FloatArrays& inputs) const {
     std::vector<ArrayView> views;
     for (const auto& input : inputs) views.push_back({.bytes = std::as_bytes(std::span(input))});
-    std::fill_n(arena.data(), arena.size(), std::numeric_limits<float>::quiet_NaN());
-    program->start(arena.data(), views);
+    std::fill_n(static_cast<HostArena&>(*arena).buffer.data(), arena->size(), std::numeric_limits<float>::quiet_NaN());
+    program->start(*arena, views);
     program->run();
     return {program->output(0).begin(), program->output(0).end()};
   }
@@ -58,7 +59,7 @@ class ProgramRig {
   Store store;
   Schedule schedule;
   std::unique_ptr<Program> program;
-  Buffer arena;
+  std::unique_ptr<Arena> arena;
 };
 
 NamedTensors state_w(const std::vector<float>& values) {
@@ -84,8 +85,8 @@ void expect_same_training_under_every_plan(Backend& backend) {
   const ProgramRig oracle(graph, tower.weights, backend, plan_without_reuse);
   const ProgramRig roomy(graph, tower.weights, backend, plan_roomily);
   const ProgramRig tight(graph, tower.weights, backend, plan_tightly);
-  EXPECT_LT(roomy.arena.size(), oracle.arena.size());
-  EXPECT_LT(tight.arena.size(), roomy.arena.size());
+  EXPECT_LT(roomy.arena->size(), oracle.arena->size());
+  EXPECT_LT(tight.arena->size(), roomy.arena->size());
   EXPECT_GT(tight.program->itinerary().step.size(), roomy.program->itinerary().step.size());
 
   for (int step = 0; step < 2; ++step) {
