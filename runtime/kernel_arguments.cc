@@ -1,5 +1,6 @@
 #include "runtime/kernel_arguments.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "graph/error.h"
@@ -64,6 +65,33 @@ kernels::ConvShape conv_shape(const Conv& conv, const Shape& input, const Shape&
 
 kernels::ConvShape pool_shape(const Window& window, const Shape& input, const Shape& output) {
   return conv_shape({window, input[1]}, input, output);
+}
+
+std::optional<kernels::ConvShape> window_shape(const Graph& graph, const Node& node) {
+  using Result = std::optional<kernels::ConvShape>;
+  const auto in = [&](size_t index) { return graph.shape(node.inputs[index]); };
+  const auto out = [&] { return graph.shape(node.outputs[0]); };
+  return std::visit(
+      Overloaded{
+          [&](const Conv& conv) -> Result { return conv_shape(conv, in(0), out()); },
+          [&](const ConvDataGrad& grad) -> Result { return conv_shape(grad.conv, out(), in(0)); },
+          [&](const ConvFilterGrad& grad) -> Result { return conv_shape(grad.conv, in(0), in(1)); },
+          [&](const MaxPool& pool) -> Result { return pool_shape(pool.window, in(0), out()); },
+          [&](const SumPool& pool) -> Result { return pool_shape(pool.window, in(0), out()); },
+          [&](const MaxPoolGrad& grad) -> Result { return pool_shape(grad.window, out(), in(0)); },
+          [&](const SumPoolGrad& grad) -> Result { return pool_shape(grad.window, out(), in(0)); },
+          [](const auto& /*other*/) -> Result { return std::nullopt; }},
+      node.primitive);
+}
+
+bool lacks_elements(const Graph& graph, const Node& node) {
+  const auto is_empty = [&](ValueId value) {
+    return element_count(graph.values[value].shape) == 0;
+  };
+  return !node.outputs.empty() && (is_empty(node.outputs[0]) ||
+                                   std::all_of(node.inputs.begin(), node.inputs.end(), is_empty) ||
+                                   (is_empty(node.inputs[0]) &&
+                                    (node.as<Conv>() != nullptr || node.as<MatMul>() != nullptr)));
 }
 
 }  // namespace hone::core

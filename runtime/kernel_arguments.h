@@ -1,10 +1,11 @@
 // The graph's descriptions of work, in the plain structs that kernels take.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 
-#include "graph/primitives.h"
+#include "graph/graph.h"
 #include "kernels/elementwise.h"
 #include "kernels/optimizer.h"
 #include "kernels/window.h"
@@ -25,5 +26,10 @@ void check_indices(std::span<const float> indices, int64_t extent, const std::st
 // `input` and `output` are the shapes of the forward direction's x and y.
 kernels::ConvShape conv_shape(const Conv& conv, const Shape& input, const Shape& output);
 kernels::ConvShape pool_shape(const Window& window, const Shape& input, const Shape& output);
+// Of a convolution, a pool or one of their gradients.
+std::optional<kernels::ConvShape> window_shape(const Graph& graph, const Node& node);
+
+// Such a node has nothing to write, or writes sums of nothing.
+bool lacks_elements(const Graph& graph, const Node& node);
 
 }  // namespace hone::core

@@ -8,6 +8,7 @@
 #include "runtime/cpu/plain_kernels.h"
 #include "runtime/cpu/staged_kernels.h"
 #include "runtime/host_backend.h"
+#include "runtime/kernel_arguments.h"
 #include "runtime/reference/bind_kernel.h"
 #include "runtime/stopwatch.h"
 #include "transforms/bypass_expands.h"
@@ -17,17 +18,6 @@
 
 namespace hone::core {
 namespace {
-
-// Such a launch has nothing to write, or writes sums of nothing.
-bool lacks_elements(const Graph& graph, const Node& node) {
-  const auto is_empty = [&](ValueId value) {
-    return element_count(graph.values[value].shape) == 0;
-  };
-  return !node.outputs.empty() && (is_empty(node.outputs[0]) ||
-                                   std::all_of(node.inputs.begin(), node.inputs.end(), is_empty) ||
-                                   (is_empty(node.inputs[0]) &&
-                                    (node.as<Conv>() != nullptr || node.as<MatMul>() != nullptr)));
-}
 
 Kernel write_zeros(const Graph& graph, const Launch& launch) {
   std::vector<std::pair<ValueId, int64_t>> sizes;

@@ -18,24 +18,6 @@ using kernels::Direction;
 using kernels::ImageKernelPointer;
 using kernels::Results;
 
-// Of a convolution, a pool or one of their gradients.
-std::optional<kernels::ConvShape> window_shape(const Graph& graph, const Node& node) {
-  using Result = std::optional<kernels::ConvShape>;
-  const auto in = [&](size_t index) { return graph.shape(node.inputs[index]); };
-  const auto out = [&] { return graph.shape(node.outputs[0]); };
-  return std::visit(
-      Overloaded{
-          [&](const Conv& conv) -> Result { return conv_shape(conv, in(0), out()); },
-          [&](const ConvDataGrad& grad) -> Result { return conv_shape(grad.conv, out(), in(0)); },
-          [&](const ConvFilterGrad& grad) -> Result { return conv_shape(grad.conv, in(0), in(1)); },
-          [&](const MaxPool& pool) -> Result { return pool_shape(pool.window, in(0), out()); },
-          [&](const SumPool& pool) -> Result { return pool_shape(pool.window, in(0), out()); },
-          [&](const MaxPoolGrad& grad) -> Result { return pool_shape(grad.window, out(), in(0)); },
-          [&](const SumPoolGrad& grad) -> Result { return pool_shape(grad.window, out(), in(0)); },
-          [](const auto& /*other*/) -> Result { return std::nullopt; }},
-      node.primitive);
-}
-
 Openings openings_of(const Graph& graph, const Node& node) {
   if (node.inputs.empty() || node.outputs.empty() ||
       element_count(graph.shape(node.outputs[0])) == 0 || !is_image(graph.values[node.inputs[0]])) {

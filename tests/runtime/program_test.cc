@@ -36,15 +36,15 @@ class ProgramRig {
       : store(std::move(state)),
         schedule(make_schedule(std::move(graph), backend, [](const Value&) { return false; })) {
     store.place(schedule.state_values());
-    program =
-        backend.load(schedule, make_itinerary(schedule, backend, planner), store);
+    program = backend.load(schedule, make_itinerary(schedule, backend, planner), store);
     arena = backend.allocate_arena(program->itinerary().arena_floats);
   }
 
   std::vector<float> run(const FloatArrays& inputs) const {
     std::vector<ArrayView> views;
     for (const auto& input : inputs) views.push_back({.bytes = std::as_bytes(std::span(input))});
-    std::fill_n(static_cast<HostArena&>(*arena).buffer.data(), arena->size(), std::numeric_limits<float>::quiet_NaN());
+    std::fill_n(static_cast<HostArena&>(*arena).buffer.data(), arena->size(),
+                std::numeric_limits<float>::quiet_NaN());
     program->start(*arena, views);
     program->run();
     return {program->output(0).begin(), program->output(0).end()};
