@@ -5,6 +5,7 @@
 #include <numeric>
 #include <optional>
 #include <type_traits>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -97,7 +98,7 @@ void lay_out_state(Graph& graph, const std::function<bool(const Value&)>& is_set
 // outputs.
 class LayoutChooser {
  public:
-  explicit LayoutChooser(Graph& graph) : graph_(graph), copies_(graph.values.size()) {}
+  explicit LayoutChooser(Graph& graph) : graph_(graph) {}
 
   void run() {
     for (Node& node : std::exchange(graph_.nodes, {})) {
@@ -136,6 +137,10 @@ class LayoutChooser {
     const Shape shape = out().shape;
     std::optional<Value> leader;
     for (size_t i = 0; i < node_.inputs.size(); ++i) {
+      // What has become an image already, such as a batch norm's input, stays one.
+      for (const ValueId copy : copies_[node_.inputs[i]]) {
+        if (is_image(graph_.values[copy])) node_.inputs[i] = copy;
+      }
       if (in(i).shape == shape &&
           (!leader || (in(i).layout.blocked() && !leader->layout.blocked()))) {
         leader = in(i);
@@ -273,7 +278,7 @@ class LayoutChooser {
   }
 
   Graph& graph_;
-  std::vector<std::vector<ValueId>> copies_;  // of each value, in other layouts
+  std::unordered_map<ValueId, std::vector<ValueId>> copies_;  // of each value, in other layouts
   Node node_;
 };
 
