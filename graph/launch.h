@@ -22,7 +22,8 @@ struct Prologue {
   std::optional<Unary> activation = {};
   ValueId sample_scale = kNoValue;  // [N, C, 1, 1]
   ValueId sample_shift = kNoValue;
-  // Then x is all there is. It is unblocked, and is read at any alignment and never past its end.
+  // Then there are only x and a kAffine activation. That x is unblocked, and is read at any
+  // alignment and never past its end.
   bool is_strided = false;
 };
 

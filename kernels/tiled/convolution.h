@@ -20,7 +20,8 @@ inline bool is_stem(const ConvShape& shape) {
   return shape.groups == 1 && shape.input_channels <= kBlock / 2 && shape.taps() > 1;
 }
 
-// The output or the filter's gradient, from Operands::strided_x. Its Source may scale and shift.
+// The output or the filter's gradient, from Operands::strided_x. Its Source may scale and shift,
+// and have a kAffine activation.
 ImageKernelPointer make_stem(const ConvShape& shape, Results results, const Machine& machine);
 
 }  // namespace hone::kernels

@@ -102,7 +102,9 @@ class Stem final : public ImageKernel {
 
   void fill_planes(const Job& job, const Patch& at) const {
     const auto& [x, strides] = job.operands.strided_x;
-    const ScaledMatrix& scaling = (is_gradient_ ? job.operands.other : job.operands.input).x;
+    const Source& source = is_gradient_ ? job.operands.other : job.operands.input;
+    const auto [function, alpha, beta] =
+        source.activation.value_or(Unary{UnaryFunction::kAffine, 1, 0});
     const auto [height, width] = std::pair{shape_.height, shape_.width};
     float* to = planes_.in(job.scratch).data;
     std::fill_n(to, planes_.block_stride, 0.0F);
@@ -121,8 +123,8 @@ class Stem final : public ImageKernel {
               .column_step = width.stride * strides[3],
               .lines = lines.count,
               .columns = columns.count,
-              .scale = scaling.scale != nullptr ? scaling.scale[channel] : 1,
-              .shift = scaling.shift != nullptr ? scaling.shift[channel] : 0},
+              .scale = alpha * (source.x.scale != nullptr ? source.x.scale[channel] : 1),
+              .shift = alpha * (source.x.shift != nullptr ? source.x.shift[channel] : 0) + beta},
              to + lines.first * pitch_ + columns.first, pitch_);
       }
       to += plane_floats_;

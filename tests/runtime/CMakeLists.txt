@@ -1,6 +1,7 @@
 hone_test(runtime_test
   USES hone_runtime hone_test_support
   SOURCES
+    cpu_schedule_test.cc
     kernel_cases/case_builder.cc
     kernel_cases/oracle.cc
     kernel_cases/table.cc

@@ -118,9 +118,15 @@ Prologue Matcher::prologue(ValueId image) const {
 std::optional<Prologue> Matcher::strided_prologue(ValueId image) const {
   const Node* node = free_producer(image);
   if (node == nullptr || node->as<Relayout>() == nullptr) return std::nullopt;
-  const Scaled x = scaled(node->inputs[0]);
+  Unary line = {UnaryFunction::kAffine, 1, 0};
+  for (image = node->inputs[0]; (node = free_producer(image)) != nullptr; image = node->inputs[0]) {
+    const auto* before = node->as<Unary>();
+    if (before == nullptr || before->function != UnaryFunction::kAffine) break;
+    line = {line.function, line.alpha * before->alpha, line.alpha * before->beta + line.beta};
+  }
+  const Scaled x = scaled(image);
   if (graph_.values[x.image].layout.blocked()) return std::nullopt;
-  return Prologue{.x = x, .is_strided = true};
+  return Prologue{.x = x, .activation = line, .is_strided = true};
 }
 
 // Clip's slope is taken at its output, and is the same at its input.

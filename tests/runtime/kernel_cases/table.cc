@@ -546,6 +546,13 @@ Cases chains() {
          y = b.add(kSilu, {b.bias(b.conv(y, 40, same(3)))});
          return b.add(kRelu, {b.add(kAdd, {b.bias(b.conv(y, 40)), y})});
        }},
+      {"stem_after_preprocessing",
+       [](CaseBuilder& b) {
+         ValueId x = b.add(kMultiply, {b.input({2, 3, 9, 11}), b.frozen({1, 3, 1, 1})});
+         x = b.add(Unary{UnaryFunction::kAffine, 1, -0.4F},
+                   {b.add(kAdd, {x, b.frozen({1, 3, 1, 1})})});
+         return b.conv(b.add(Unary{UnaryFunction::kAffine, 0.7F, 0.1F}, {x}), 17, same(3, 2));
+       }},
       {"stem_norm_relu_max_pool",
        [](CaseBuilder& b) {
          const ValueId y = b.add(kRelu, {conv_norm(b, b.input({3, 3, 17, 14}), 24, same(7, 2))});

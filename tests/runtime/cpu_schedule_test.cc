@@ -1,0 +1,94 @@
+// What the CPU backend's layout and fusion passes make of a graph. The table of kernel cases checks
+// that the numbers stay the same.
+
+#include <gmock/gmock.h>
+
+#include <string>
+#include <vector>
+
+#include "runtime/cpu/cpu_backend.h"
+#include "tests/runtime/kernel_cases/case_builder.h"
+#include "transforms/choose_layouts.h"
+
+namespace hone::core {
+namespace {
+
+using testing::ElementsAre;
+
+class CpuSchedule : public testing::Test {
+ protected:
+  static constexpr Window k3x3 = {.size = {3, 3}, .pad_before = {1, 1}, .pad_after = {1, 1}};
+  static constexpr Unary kRelu6 = {UnaryFunction::kClip, 0, 6};
+
+  // Makes the gradients of the weights the outputs.
+  void differentiate_weights(ValueId logits) {
+    b_.cross_entropy(logits);
+    std::erase_if(b_.variables,
+                  [&](ValueId id) { return b_.graph.values[id].role != Role::kState; });
+    b_.graph.outputs = {
+        b_.add(SumOfSquares{}, differentiate(b_.graph, {*b_.loss_seed}, b_.variables))};
+  }
+
+  // The kernels of the launches that write an image of this height and width.
+  std::vector<std::string> kernels_writing(int64_t side) {
+    const std::unique_ptr<Backend> backend = make_cpu_backend(1);
+    std::vector<std::string> names;
+    for (const Launch& launch : backend->schedule(b_.graph, [](const Value&) { return false; })) {
+      for (const ValueId value : launch.writes) {
+        const Shape shape = b_.graph.shape(value);
+        if (launch.node.is_view() || shape.size() != 4 || shape[2] != side) continue;
+        names.push_back(backend->compile(b_.graph, launch).name);
+      }
+    }
+    return names;
+  }
+
+  CaseBuilder b_{1};
+};
+
+TEST_F(CpuSchedule, WritesOneImageEachWayForAConvolutionItsBatchNormAndItsActivation) {
+  ValueId y = b_.add(kRelu6, {b_.batch_norm(b_.conv(b_.input({2, 3, 8, 8}), 32, k3x3))});
+  y = b_.add(kRelu6, {b_.batch_norm(b_.depthwise(y, k3x3))});
+  y = b_.batch_norm(b_.conv(y, 16));
+  differentiate_weights(b_.dense(b_.global_average(y), 4));
+  EXPECT_THAT(kernels_writing(8),
+              ElementsAre("stem + sums", "depthwise + sums", "pointwise + sums", "Expand",
+                          "pointwise dx dw + slope + sums", "depthwise dx dw + slope + sums"));
+}
+
+TEST_F(CpuSchedule, GivesABiasAResidualAndAnActivationToTheConvolutionBeforeThem) {
+  const ValueId x = b_.bias(b_.conv(b_.input({1, 3, 8, 8}), 16, k3x3));
+  const ValueId sum = b_.add(Binary{BinaryFunction::kAdd}, {x, b_.bias(b_.conv(x, 16))});
+  b_.graph.outputs = {b_.global_average(b_.add(kRelu6, {sum}))};
+  EXPECT_THAT(kernels_writing(8), ElementsAre("stem", "pointwise + add + activation"));
+}
+
+TEST_F(CpuSchedule, NeverStoresTheProductOfSqueezeAndExcite) {
+  const ValueId x = b_.conv(b_.input({2, 3, 8, 8}), 16, k3x3);
+  const ValueId gate = b_.add(Unary{UnaryFunction::kSigmoid}, {b_.conv(b_.global_average(x), 16)});
+  b_.graph.outputs = {
+      b_.global_average(b_.conv(b_.add(Binary{BinaryFunction::kMultiply}, {x, gate}), 8))};
+  EXPECT_THAT(kernels_writing(8), ElementsAre("stem", "pointwise"));
+}
+
+TEST_F(CpuSchedule, ScalesAnInputAsTheStemReadsIt) {
+  const ValueId x = b_.add(Unary{UnaryFunction::kAffine, 2, -1}, {b_.input({1, 1, 8, 8})});
+  b_.graph.outputs = {b_.global_average(b_.conv(x, 16, k3x3))};
+  EXPECT_THAT(kernels_writing(8), ElementsAre("stem + sums"));
+}
+
+TEST_F(CpuSchedule, StoresAMatrixAsTheFilterThatItsTransposeIs) {
+  const ValueId matrix = b_.weight({20, 40});
+  const ValueId filter = b_.add(Reshape{{40, 20, 1, 1}}, {b_.add(Transpose{{1, 0}}, {matrix})});
+  b_.graph.outputs = {b_.add(Conv{}, {b_.input({3, 20, 1, 1}), filter})};
+  Graph settled = b_.graph;
+
+  choose_layouts(b_.graph, [](const Value&) { return false; });
+  EXPECT_EQ(b_.graph.values[matrix].layout.blocked_axis, 1);
+  choose_layouts(settled, [](const Value&) { return true; });
+  EXPECT_FALSE(settled.values[matrix].layout.blocked());
+  EXPECT_EQ(settled.nodes.size(), b_.graph.nodes.size() + 1);  // the filter's Relayout
+}
+
+}  // namespace
+}  // namespace hone::core
