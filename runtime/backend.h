@@ -23,6 +23,9 @@ struct Schedule;
 struct Memory {
   std::span<float* const> addresses;  // by ValueId; set for the launch's reads and writes
   float* scratch;
+  // Scratch too, but the same for all of a program's launches, and as long as the most that one
+  // needs. A thread that keeps to its own part finds that in its own cache.
+  std::span<float> workspace;
 
   // Null for kNoValue.
   float* operator[](ValueId value) const { return value == kNoValue ? nullptr : addresses[value]; }
@@ -32,7 +35,8 @@ struct Kernel {
   std::string name;                        // the algorithm, for profiles
   std::function<void(const Memory&)> run;  // a HostBackend's; allocates nothing
   int64_t scratch_floats = 0;
-  double flops = 0;  // that it really performs
+  int64_t workspace_floats = 0;  // a HostBackend's
+  double flops = 0;              // that it really performs
 };
 
 // What the device can do at best, with all of the backend's threads.

@@ -140,7 +140,9 @@ class HostProgram final : public Program {
 
   void call(const Itinerary::Call& call) {
     for (const auto [value, offset] : call.results) addresses_[value] = arena_ + offset;
-    itinerary().launches[call.launch].kernel.run({addresses_, arena_ + call.scratch_offset});
+    float* const end = arena_ + itinerary().arena_floats;
+    itinerary().launches[call.launch].kernel.run(
+        {addresses_, arena_ + call.scratch_offset, {end - itinerary().workspace_floats, end}});
   }
 
   void call_all(std::span<const Itinerary::Call> calls) {

@@ -55,6 +55,8 @@ class ItineraryBuilder {
     for (const std::vector<int>* phase : {&schedule.prepare, &schedule.run, &schedule.commit}) {
       for (const int index : *phase) {
         itinerary_.launches[index] = compile(schedule, schedule.launches[index], backend);
+        itinerary_.workspace_floats = std::max(itinerary_.workspace_floats,
+                                               itinerary_.launches[index].kernel.workspace_floats);
       }
     }
     for (ValueId value = 0; value < std::ssize(schedule.graph.values); ++value) {
@@ -120,7 +122,8 @@ class ItineraryBuilder {
     return task;
   }
 
-  std::vector<Plan::Step> plan(const Planner& planner, const TaskList& list) {
+  std::vector<Plan::Step> plan(const Planner& planner, TaskList& list) {
+    list.reserved_floats = itinerary_.workspace_floats;
     Plan plan = planner(list);
     itinerary_.arena_floats = std::max(itinerary_.arena_floats, plan.arena_floats);
     return std::move(plan.steps);

@@ -44,6 +44,7 @@ struct Itinerary {
   std::vector<Call> step;  // the run, then the commit
   size_t commit_start = 0;
   int64_t arena_floats = 0;
+  int64_t workspace_floats = 0;  // the last of those
 };
 
 using Planner = std::function<Plan(const TaskList&)>;

@@ -61,10 +61,9 @@ Kernel compile_plain(const MatMul& /*product*/, const Site& site) {
   return {.run =
               [product, node = site.launch.node, &device = site.device](const Memory& memory) {
                 product.run(memory[node.outputs[0]], memory[node.inputs[0]], memory[node.inputs[1]],
-                            device.scratch(nullptr, memory.scratch, product.own_floats()),
-                            device.pool);
+                            device.scratch(nullptr, memory.workspace), device.pool);
               },
-          .scratch_floats = site.device.arena_floats(product.own_floats()),
+          .workspace_floats = site.device.machine.threads * product.own_floats(),
           .flops = 2 * static_cast<double>(element_count(y.shape)) *
                    static_cast<double>(a.shape[column])};
 }

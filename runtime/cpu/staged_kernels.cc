@@ -79,23 +79,22 @@ bool is_staged(const Launch& launch) {
          (launch.node.as<ConvFilterGrad>() != nullptr && !launch.prologues.empty());
 }
 
-// The scratch holds the slots of the channel sums, the shared part, and each thread's.
+// The scratch holds the slots of the channel sums, and then the shared part.
 Kernel compile_staged(const Graph& graph, const Launch& launch, CpuDevice& device) {
   const std::shared_ptr<const kernels::ImageKernel> kernel =
       make_image_kernel(graph, launch, device.machine);
   const FusedOperands fused(graph, launch, kernel->slots);
   const int64_t shared = fused.slot_floats();
-  const int64_t own = shared + kernel->shared.floats();
   return {.name = kernel->name + fused.describe(),
           .run =
-              [kernel, fused, shared, own, &device](const Memory& memory) {
+              [kernel, fused, shared, &device](const Memory& memory) {
                 kernels::Operands operands = fused.in(memory);
-                operands.scratch = device.scratch(memory.scratch + shared, memory.scratch + own,
-                                                  kernel->own.floats());
+                operands.scratch = device.scratch(memory.scratch + shared, memory.workspace);
                 kernel->run(operands, device.pool);
                 fused.finish_reduction(memory, operands.sink.sums, device.pool);
               },
-          .scratch_floats = own + device.arena_floats(kernel->own.floats()),
+          .scratch_floats = shared + kernel->shared.floats(),
+          .workspace_floats = device.machine.threads * kernel->own.floats(),
           .flops = kernel->flops};
 }
 

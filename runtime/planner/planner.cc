@@ -12,7 +12,7 @@ constexpr double kLongestStep = 3;
 constexpr size_t kMostDropsPerTask = 4;
 
 Plan make_plan(const TaskList& list, const Timeline& timeline, const Placement& placement) {
-  Plan plan = {.arena_floats = placement.floats};
+  Plan plan = {.arena_floats = placement.floats + list.reserved_floats};
   for (const Timeline::Step& step : timeline.steps) {
     const auto writes = placement.offsets.begin() + step.first_life;
     const auto scratch = writes + std::ssize(list.tasks[step.task].writes);
@@ -35,7 +35,7 @@ Plan smallest_plan(const TaskList& list, std::span<const Drop> drops, std::vecto
                    [](const Round& a, const Round& b) { return a.live_floats < b.live_floats; });
   Plan smallest = {.arena_floats = kNoLimit};
   for (const Round& round : rounds) {
-    if (round.live_floats >= smallest.arena_floats) break;
+    if (round.live_floats + list.reserved_floats >= smallest.arena_floats) break;
     Plan plan = place(list, lay_out_timeline(list, drops.first(round.drop_count)));
     if (plan.arena_floats < smallest.arena_floats) smallest = std::move(plan);
   }
@@ -52,7 +52,7 @@ Plan plan_arena(const TaskList& list, int64_t limit_floats) {
   Timeline timeline = lay_out_timeline(list, drops);
   const double highest_cost = kLongestStep * timeline.cost;
   while (timeline.cost <= highest_cost && drops.size() <= kMostDropsPerTask * list.tasks.size()) {
-    if (timeline.live_floats <= limit_floats) {
+    if (timeline.live_floats + list.reserved_floats <= limit_floats) {
       Plan plan = place(list, timeline);
       if (plan.arena_floats <= limit_floats) return plan;
     }

@@ -22,6 +22,7 @@ struct Task {
 struct TaskList {
   std::vector<Task> tasks;      // in order; each value is written by one of them
   std::vector<int64_t> floats;  // by ValueId
+  int64_t reserved_floats = 0;  // that count toward the arena's size, after all that is placed
 };
 
 // The value is not kept beyond that task. The first later reader has it computed again.

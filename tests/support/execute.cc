@@ -86,8 +86,10 @@ class Executor {
       addresses[id] = buffers_[id].get();
     }
     const Buffer scratch = guarded_buffer(kernel.scratch_floats);
+    const Buffer workspace = guarded_buffer(kernel.workspace_floats);
     const kernels::FlushDenormals flush;
-    kernel.run({addresses, scratch.get()});
+    kernel.run(
+        {addresses, scratch.get(), {workspace.get(), workspace.get() + kernel.workspace_floats}});
   }
 
   [[nodiscard]] Tensor output(ValueId id) const { return download(at_edge(id), written(id).get()); }
