@@ -27,7 +27,7 @@ class Winograd final : public ImageKernel {
     const double filter_cost = kFilterTransformCost + (is_backward_ ? kTaps * kTransposeCost : 0);
     const auto depth = static_cast<double>(inputs_);
     const auto depth_blocks = static_cast<double>(blocks_of(inputs_));
-    const double fetch_cost = kWinogradPoints * kFetchCost;
+    const double fetch_cost = kWinogradPoints * kFetchCost / 2;  // it overlaps the products
     grid_ = Grid({.rows = tiles_.count(),
                   .blocks = blocks_of(outputs_),
                   .cell_cost = kWinogradPoints * depth + kTileTransformCost,
@@ -190,8 +190,7 @@ class Winograd final : public ImageKernel {
     for (int64_t point = 0; point < kWinogradPoints; ++point) {
       next_input.clear();
       next_input.add(input.at((point + 1) % kWinogradPoints), depth.count, tiles.count);
-      Lookahead& lookahead =
-          shares_filter_ || point % 2 != 0 ? job.hands.lookahead : next_input;
+      Lookahead& lookahead = shares_filter_ || point % 2 != 0 ? job.hands.lookahead : next_input;
       multiply({.a = input.at(point),
                 .b = filter.at(point),
                 .c = products_.in(job.hands.scratch).at(point),
