@@ -211,6 +211,21 @@ void lower_gather_nd(Context& context) {
                       concatenated({linear.shape, std::span(x.shape).subspan(end)})));
 }
 
+// Where a tensor that was made to the batch's size holds the samples that a ScatterND writes into
+// it: on an axis that the indices leave whole, or else on its first.
+BatchAxis samples_in_blank(Context& context, const Operand& x, int indexed_axes,
+                           const Operand& linear, BatchAxis in_updates) {
+  if (!x.counts_samples) context.fail_mixing_samples();
+  if (in_updates.axis >= linear.rank())
+    return {in_updates.axis - linear.rank() + indexed_axes, in_updates.outer};
+  if (x.shape[0] % context.batch_size().actual != 0 ||
+      axis_of_samples(context, merged(context, x, 0, indexed_axes), {}, linear) !=
+          in_updates.axis) {
+    context.fail_mixing_samples();
+  }
+  return {};
+}
+
 void lower_scatter_nd(Context& context) {
   const Operand x = context.input(0);
   const Operand indices = context.input(1);
@@ -228,13 +243,7 @@ void lower_scatter_nd(Context& context) {
   if (indices.batch || (updates.batch && x.batch && updates.batch != replaced.batch))
     context.fail_mixing_samples();
   std::optional<BatchAxis> batch = x.batch;
-  if (!batch && updates.batch) {
-    // Samples that are written into a blank tensor lie along its first axis.
-    batch = BatchAxis{};
-    if (!x.counts_samples || x.shape[0] % context.batch_size().actual != 0 ||
-        axis_of_samples(context, rows, *batch, linear) != updates.batch->axis)
-      context.fail_mixing_samples();
-  }
+  if (!batch && updates.batch) batch = samples_in_blank(context, x, end, linear, *updates.batch);
 
   const int64_t width = extent_between(x.shape, end, x.rank());
   const Operand places = context.reshape(untraced(linear), {linear.size(), 1});
