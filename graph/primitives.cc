@@ -58,6 +58,8 @@ std::string_view name_of(const Primitive& primitive) {
           [](const Dropout&) { return "Dropout"sv; },
           [](const Gather&) { return "Gather"sv; },
           [](const ScatterAdd&) { return "ScatterAdd"sv; },
+          [](const Lstm&) { return "Lstm"sv; },
+          [](const LstmGrad&) { return "LstmGrad"sv; },
           [](const Reshape&) { return "Reshape"sv; },
           [](const Transpose&) { return "Transpose"sv; },
           [](const Expand&) { return "Expand"sv; },

@@ -205,6 +205,24 @@ struct ScatterAdd {
   int64_t extent;
 };
 
+// The next two run the usual LSTM over a whole sequence. A backend needs no kernel for them: it
+// can call unroll_lstms (transforms/unroll_lstms.h). All operands are [rows, features, 1, 1]. The
+// gates are input, output, forget and candidate.
+
+// (projected inputs [T N, 4 H], filter [4 H, H], hidden [N, H], cell [N, H]) -> hidden states
+// [T N, H], and for the gradient: activated gates, cell states, and each step's first hidden state.
+struct Lstm {
+  bool backwards;
+  // A sequence's rows are [groups][T][N / groups]. A core that runs a group then reads the rows
+  // that it wrote itself in the product before.
+  int64_t groups = 1;
+};
+
+// (dy, transposed filter [H, 4 H], gates, cell states, first cell) -> dprojected, dhidden, dcell
+struct LstmGrad {
+  Lstm lstm;
+};
+
 // (x) -> the same elements in row-major order.
 struct Reshape {
   Shape shape;
@@ -286,8 +304,9 @@ using Primitive =
     std::variant<Conv, ConvDataGrad, ConvFilterGrad, MatMul, BatchNorm, BatchNormGrad,
                  BatchStatistics, BatchGradientSums, BatchCorrection, MaxPool, MaxPoolGrad, SumPool,
                  SumPoolGrad, Unary, UnaryGrad, Binary, Sum, Softmax, SoftmaxGrad, LayerNorm,
-                 LayerNormGrad, Dropout, Gather, ScatterAdd, Reshape, Transpose, Expand, Slice,
-                 SliceGrad, Concat, Relayout, CrossEntropy, SumOfSquares, Update, Blend>;
+                 LayerNormGrad, Dropout, Gather, ScatterAdd, Lstm, LstmGrad, Reshape, Transpose,
+                 Expand, Slice, SliceGrad, Concat, Relayout, CrossEntropy, SumOfSquares, Update,
+                 Blend>;
 
 // "Conv", "Add", "Clip": the primitive's name, or its function's.
 std::string_view name_of(const Primitive& primitive);

@@ -172,6 +172,25 @@ class ShapeRule {
     return {with_extent(scatter.axis, scatter.extent)};
   }
 
+  Shapes operator()(const Lstm& lstm) const {
+    require_images(4);
+    const auto [state, states, gates] = lstm_shapes(lstm);
+    require_shape(0, gates);
+    require_shape(1, {gates[1], state[1], 1, 1});
+    require_shape(2, state);
+    return {states, gates, states, states};
+  }
+
+  Shapes operator()(const LstmGrad& grad) const {
+    require_images(5);
+    const auto [state, states, gates] = lstm_shapes(grad.lstm);
+    require_shape(0, states);
+    require_shape(1, {state[1], gates[1], 1, 1});
+    require_shape(2, gates);
+    require_shape(3, states);
+    return {gates, state, state};
+  }
+
   Shapes operator()(const Reshape& reshape) const {
     require(element_count(reshape.shape) == element_count(only_input()), "the target ",
             to_string(reshape.shape), " has another number of elements");
@@ -299,6 +318,17 @@ class ShapeRule {
                   slice.shape[axis] - 1 <= (step > 0 ? x[axis] - 1 - start : -start) / step,
               "the slice leaves axis ", axis);
     }
+  }
+
+  // Of one step's state, which is the last input, of all steps' states, and of their gates.
+  [[nodiscard]] std::array<Shape, 3> lstm_shapes(const Lstm& lstm) const {
+    const Shape state = {in_.back()[0], in_.back()[1], 1, 1};
+    const int64_t rows = in_[0][0];
+    require_shape(in_.size() - 1, state);
+    require(element_count(state) > 0 && rows > 0 && rows % state[0] == 0,
+            "the rows are no whole steps");
+    require(lstm.groups > 0 && state[0] % lstm.groups == 0, "the samples are no whole groups");
+    return {state, {rows, state[1], 1, 1}, {rows, 4 * state[1], 1, 1}};
   }
 
   void require_indices(int axis) const {

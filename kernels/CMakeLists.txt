@@ -14,6 +14,7 @@ hone_library(hone_kernels
     simd/gemm.cc
     simd/indexing.cc
     simd/layer_norm.cc
+    simd/lstm_cell.cc
     simd/planes.cc
     simd/softmax.cc
     simd/staging.cc
@@ -28,6 +29,7 @@ hone_library(hone_kernels
     tiled/direct_filter_gradient.cc
     tiled/grid.cc
     tiled/loop_nest.cc
+    tiled/lstm.cc
     tiled/machine.cc
     tiled/matmul.cc
     tiled/partial_sums.cc

@@ -63,6 +63,7 @@ hone_library(hone_transforms
     split_fused_operators.cc
     stage_batch_norm.cc
     transpose_inputs_first.cc
+    unroll_lstms.cc
     use_batch_statistics.cc
     use_float32.cc
 )

@@ -71,7 +71,8 @@ std::optional<Layout> layout_before(const Graph& graph, const Node& node, const 
 void lay_out_state(Graph& graph, const std::function<bool(const Value&)>& is_settled) {
   std::vector<std::optional<Layout>> wanted(graph.values.size());
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (node->as<Conv>() != nullptr || node->as<ConvDataGrad>() != nullptr) {
+    if (node->as<Conv>() != nullptr || node->as<ConvDataGrad>() != nullptr ||
+        node->as<Lstm>() != nullptr) {
       wanted[node->inputs[1]] = filter_layout(graph.shape(node->inputs[1]));
     } else if (node->outputs.size() == 1 && wanted[node->outputs[0]] && !wanted[node->inputs[0]]) {
       wanted[node->inputs[0]] = layout_before(graph, *node, *wanted[node->outputs[0]]);
@@ -118,6 +119,14 @@ class LayoutChooser {
     require(0, image_layout(in(0).shape));
     require(1, filter_layout(in(1).shape));
     out().layout = image_layout(out().shape);
+  }
+
+  void choose(const OneOf<Lstm, LstmGrad> auto& /*lstm*/) {
+    for (size_t i = 0; i < node_.inputs.size(); ++i)
+      require(i, (i == 1 ? filter_layout : image_layout)(in(i).shape));
+    for (const ValueId output : node_.outputs) {
+      graph_.values[output].layout = image_layout(graph_.shape(output));
+    }
   }
 
   void choose(const ConvFilterGrad& /*grad*/) {

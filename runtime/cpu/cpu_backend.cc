@@ -4,6 +4,7 @@
 
 #include "kernels/simd/gemm.h"
 #include "kernels/simd/update.h"
+#include "kernels/tiled/lstm.h"
 #include "runtime/buffer.h"
 #include "runtime/cpu/plain_kernels.h"
 #include "runtime/cpu/staged_kernels.h"
@@ -15,6 +16,7 @@
 #include "transforms/choose_layouts.h"
 #include "transforms/remove_dead_nodes.h"
 #include "transforms/stage_batch_norm.h"
+#include "transforms/unroll_lstms.h"
 
 namespace hone::core {
 namespace {
@@ -35,6 +37,9 @@ class CpuBackend final : public HostBackend {
 
   std::vector<Launch> schedule(Graph& graph,
                                const std::function<bool(const Value&)>& is_settled) override {
+    unroll_lstms(graph, [&](int64_t samples, int64_t features) {
+      return kernels::LstmKernel::suits(samples, features, device_.machine);
+    });
     stage_batch_norm(graph);
     bypass_expands(graph);
     remove_dead_nodes(graph);

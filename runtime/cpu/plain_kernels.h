@@ -34,6 +34,8 @@ Kernel compile_plain(const Dropout& dropout, const Site& site);
 
 // row_kernels.cc
 Kernel compile_plain(const MatMul& product, const Site& site);
+Kernel compile_plain(const Lstm& lstm, const Site& site);
+Kernel compile_plain(const LstmGrad& grad, const Site& site);
 Kernel compile_plain(const Softmax& softmax, const Site& site);
 Kernel compile_plain(const SoftmaxGrad& grad, const Site& site);
 Kernel compile_plain(const LayerNorm& norm, const Site& site);

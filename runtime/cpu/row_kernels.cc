@@ -1,10 +1,12 @@
 // Primitives that work on whole rows of matrices.
 
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "kernels/simd/layer_norm.h"
 #include "kernels/simd/softmax.h"
+#include "kernels/tiled/lstm.h"
 #include "kernels/tiled/matmul.h"
 #include "runtime/cpu/plain_kernels.h"
 
@@ -39,6 +41,26 @@ Kernel along_lines(const Site& site, int axis, Body body) {
   }};
 }
 
+// `Operands` has the node's inputs and then its outputs.
+template <typename Operands, size_t... kPlaces>
+Kernel over_sequence(const Lstm& lstm, const Site& site,
+                     std::index_sequence<kPlaces...> /*places*/) {
+  std::vector<ValueId> values = site.launch.node.inputs;
+  const Shape& state = site.graph.values[values.back()].shape;
+  values.insert(values.end(), site.launch.node.outputs.begin(), site.launch.node.outputs.end());
+  const kernels::LstmKernel kernel(
+      {site.in(0).shape[0] / state[0], state[0], state[1], lstm.backwards, lstm.groups},
+      site.device.machine);
+  return {.run =
+              [kernel, values, &device = site.device](const Memory& memory) {
+                kernel.run(Operands{memory[values[kPlaces]]...},
+                           device.scratch(nullptr, memory.scratch, kernel.own_floats()),
+                           device.pool);
+              },
+          .scratch_floats = site.device.arena_floats(kernel.own_floats()),
+          .flops = kernel.flops()};
+}
+
 }  // namespace
 
 Kernel compile_plain(const MatMul& /*product*/, const Site& site) {
@@ -66,6 +88,15 @@ Kernel compile_plain(const MatMul& /*product*/, const Site& site) {
           .workspace_floats = site.device.machine.threads * product.own_floats(),
           .flops = 2 * static_cast<double>(element_count(y.shape)) *
                    static_cast<double>(a.shape[column])};
+}
+
+Kernel compile_plain(const Lstm& lstm, const Site& site) {
+  return over_sequence<kernels::LstmKernel::Forward>(lstm, site, std::make_index_sequence<8>());
+}
+
+Kernel compile_plain(const LstmGrad& grad, const Site& site) {
+  return over_sequence<kernels::LstmKernel::Backward>(grad.lstm, site,
+                                                      std::make_index_sequence<8>());
 }
 
 Kernel compile_plain(const Softmax& softmax, const Site& site) {

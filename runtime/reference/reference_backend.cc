@@ -7,6 +7,7 @@
 #include "runtime/host_backend.h"
 #include "runtime/reference/bind_kernel.h"
 #include "runtime/stopwatch.h"
+#include "transforms/unroll_lstms.h"
 
 namespace hone::core {
 namespace {
@@ -32,6 +33,7 @@ class ReferenceBackend final : public HostBackend {
  public:
   std::vector<Launch> schedule(Graph& graph,
                                const std::function<bool(const Value&)>& /*is_settled*/) override {
+    unroll_lstms(graph);
     copy_after_transposes(graph);
     std::vector<Launch> launches;
     launches.reserve(graph.nodes.size());

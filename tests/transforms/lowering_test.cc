@@ -108,13 +108,31 @@ TEST_F(Lowering, CancelsTheTransposesOfAChannelsLastExport) {
   EXPECT_EQ(count_nodes(graph, "Transpose"), 0);
 }
 
-TEST_F(Lowering, GivesAnLstmOneProductForEachMatrixsGradient) {
+TEST_F(Lowering, GivesAnUnrolledLayerOneProductForEachMatrixsGradient) {
   const std::string x = reorder(m.input("x", {1, 9, 8}), {1, 0, 2});
-  const Graph graph =
-      train(m.add("LSTM", {x, m.weight("w", {1, 32, 8}), m.weight("r", {1, 32, 8})}), {2, 9, 8});
+  const Graph graph = train(
+      m.add("LSTM", {x, m.weight("w", {1, 32, 8}), m.weight("r", {1, 32, 8})}, {{"clip", 3.0F}}),
+      {2, 9, 8});
   EXPECT_EQ(count_nodes(graph, "Conv"), 1 + 9);
   EXPECT_EQ(count_nodes(graph, "ConvFilterGrad"), 2);
   EXPECT_LE(count_nodes(graph, "SliceGrad"), 1);
+}
+
+// A clip that is never reached has the layer unrolled.
+TEST_F(Lowering, RunsStackedLstmsInGroupsAsIfUnrolled) {
+  const std::string x = reorder(m.input("x", {1, 3, 4}), {1, 0, 2});
+  const std::string w = m.weight("w", {1, 16, 4});
+  const std::string r = m.weight("r", {1, 16, 4});
+  const auto stack = [&](const Attributes& attributes) {
+    const std::string first =
+        m.add("Squeeze", {m.add("LSTM", {x, w, r}, attributes), m.integers({1})});
+    return m.add("LSTM", {first, w, r}, attributes);
+  };
+  const std::string whole = stack({});
+  EXPECT_EQ(kernels_in(infer(whole, {{12, 3, 4}})),
+            "Expand Expand Conv Lstm Expand Expand Conv Lstm");
+  EXPECT_TRUE(is_close(run(whole, {sample({12, 3, 4})}),
+                       run(stack({{"clip", 99.0F}}), {sample({12, 3, 4})})));
 }
 
 TEST_F(Lowering, RunsAnLstmWhoseFreeFirstAxisIsTime) {

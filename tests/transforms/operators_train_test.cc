@@ -96,6 +96,7 @@ std::vector<OperatorCase> operator_cases() {
       resize("linear"),
       resize("cubic"),
       recurrent("LSTM", 4),
+      recurrent("LSTM", 4, {{"clip", 9.0F}}, "_unrolled"),
       recurrent("GRU", 3),
       recurrent("GRU", 3, {{"linear_before_reset", int64_t{1}}}, "_reset_after"),
       recurrent("RNN", 1),

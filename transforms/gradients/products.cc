@@ -50,4 +50,15 @@ Gradients gradient_rule(const MatMul& product, const Backward& node) {
   return result;
 }
 
+// The filter's gradient is one product, of the hidden states that the steps started from.
+Gradients gradient_rule(const Lstm& lstm, const Backward& node) {
+  Graph& graph = node.graph;
+  const ValueId transposed = graph.add(Transpose{{1, 0, 2, 3}}, {node.inputs[1]});
+  const std::vector<ValueId> d = graph.add_node(
+      LstmGrad{lstm}, {node.dy, transposed, node.outputs[1], node.outputs[2], node.inputs[3]});
+  const ValueId dfilter =
+      node.needs[1] ? graph.add(ConvFilterGrad{}, {node.outputs[3], d[0]}) : kNoValue;
+  return {d[0], dfilter, d[1], d[2]};
+}
+
 }  // namespace hone::core

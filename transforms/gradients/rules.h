@@ -26,6 +26,7 @@ using Gradients = std::vector<ValueId>;
 Gradients gradient_rule(const Conv& conv, const Backward& node);
 Gradients gradient_rule(const ConvDataGrad& transposed, const Backward& node);
 Gradients gradient_rule(const MatMul& product, const Backward& node);
+Gradients gradient_rule(const Lstm& lstm, const Backward& node);
 
 // reductions.cc
 Gradients gradient_rule(const BatchNorm& norm, const Backward& node);

@@ -1,7 +1,8 @@
-// LSTM, GRU and RNN, unrolled. The inputs of all time steps go through one product, and a step's
-// values are images [samples, features, 1, 1].
+// LSTM, GRU and RNN. The inputs of all time steps go through one product, and a step's values are
+// images [samples, features, 1, 1]. The steps are unrolled, except those of the usual LSTM.
 
 #include <algorithm>
+#include <array>
 #include <string>
 #include <utility>
 
@@ -83,6 +84,19 @@ class Direction {
   }
 
   Operand project(const Operand& x) { return product(x, input_weights_, bias_); }
+
+  // Whether the Lstm primitive can give all that is asked.
+  [[nodiscard]] bool is_usual_lstm() const {
+    using enum UnaryFunction;
+    return context_.op().type == "LSTM" && !peepholes_ && !context_.flag("input_forget") &&
+           !context_.op().attributes.contains("clip") && !context_.output_is_read(2) &&
+           std::ranges::equal(functions_.first(3), std::array{kSigmoid, kTanh, kTanh}, {},
+                              &Unary::function);
+  }
+
+  Operand lstm_sequence(const Lstm& lstm, const Operand& projected, const States& states) {
+    return context_.apply(lstm, {projected, weights_, states[0], states[1]});
+  }
 
   States rnn_step(const Operand& projected, const States& states) {
     return {activated(0, plus(product(states[0], weights_), projected))};
@@ -185,7 +199,7 @@ class RecurrentLayer {
     require_weights(2, {directions_, width, hidden_});
     require_weights(3, {directions_, 2 * width});
     require_weights(7, {directions_, 3 * hidden_});
-    if (steps_ == 0 || (order_ != "forward" && order_ != "reverse" && directions_ == 1)) {
+    if (x_.size() == 0 || (order_ != "forward" && order_ != "reverse" && directions_ == 1)) {
       fail(ErrorKind::kBadFile, "it cannot run \"", order_, "\" over ", steps_, " steps");
     }
   }
@@ -201,7 +215,8 @@ class RecurrentLayer {
       States states;
       for (size_t i = 0; i < kind_.states; ++i) states.push_back(initial_state(5 + i, index));
       sequences.push_back(unroll(direction, index == 1 || order_ == "reverse", states));
-      for (size_t i = 0; i < kind_.states; ++i) finals[i].push_back(states[i]);
+      for (size_t i = 0; i < kind_.states; ++i)
+        finals[i].push_back(merged(context_, states[i], 1, 4));
     }
     const bool batch_first = context_.flag("layout");
     const Operand y = side_by_side(sequences, {steps_, samples_, directions_, hidden_});
@@ -243,12 +258,12 @@ class RecurrentLayer {
     return expanded(context_, state, {samples_, hidden_, 1, 1});
   }
 
-  // Returns the hidden states of all steps, and leaves the last states. Beyond its own length, a
-  // sample gives zeros and keeps its states.
+  // Returns the hidden states of all steps, features last, and leaves the last states. Beyond its
+  // own length, a sample gives zeros and keeps its states.
   Operand unroll(Direction& direction, bool backwards, States& states) {
-    const Operand projected =
-        direction.project(context_.reshape(untraced(x_), {steps_ * samples_, x_.shape[2], 1, 1}));
     const std::optional<Operand> lengths = read_lengths();
+    if (!lengths && direction.is_usual_lstm()) return run_whole(direction, backwards, states);
+    const Operand projected = direction.project(as_rows(untraced(x_)));
     std::vector<Operand> outputs(steps_);
     for (int64_t i = 0; i < steps_; ++i) {
       const int64_t time = backwards ? steps_ - 1 - i : i;
@@ -264,7 +279,29 @@ class RecurrentLayer {
       }
       states = std::move(next);
     }
-    return joined(context_, std::move(outputs), 0);
+    return merged(context_, joined(context_, std::move(outputs), 0), 1, 4);
+  }
+
+  // The same by the Lstm primitive, in groups that each fill a product's tiles well. The regrouping
+  // between two layers cancels.
+  Operand run_whole(Direction& direction, bool backwards, States& states) {
+    int64_t group = std::min(std::clamp<int64_t>(samples_ / 2, 4, 16), samples_);
+    while (samples_ % group != 0) ++group;
+    const int64_t groups = samples_ / group;
+    const auto regrouped = [&](const Operand& x, const Shape& shape) {
+      return context_.transpose(context_.reshape(x, shape), {1, 0, 2, 3});
+    };
+    const Operand projected =
+        direction.project(as_rows(regrouped(untraced(x_), {steps_, groups, group, x_.shape[2]})));
+    Operand y = regrouped(direction.lstm_sequence({backwards, groups}, projected, states),
+                          {groups, steps_, group, hidden_});
+    states[0] =
+        context_.reshape(sliced(context_, y, 0, backwards ? 0 : steps_ - 1, 1), states[0].shape);
+    return y;
+  }
+
+  Operand as_rows(const Operand& x) {
+    return context_.reshape(x, {steps_ * samples_, x.shape.back(), 1, 1});
   }
 
   // Absent where every sample runs for all steps.
@@ -279,7 +316,7 @@ class RecurrentLayer {
 
   // The directions' results as `shape`, which ends in [samples, directions, hidden].
   Operand side_by_side(const std::vector<Operand>& results, const Shape& shape) {
-    Operand y = context_.reshape(joined(context_, results, 1), shape);
+    Operand y = context_.reshape(joined(context_, results, results[0].rank() - 1), shape);
     if (x_.batch) y.batch = BatchAxis{y.rank() - 3, x_.batch->outer};
     return y;
   }

@@ -324,8 +324,21 @@ Build dropout(const Shape& x, bool convolved) {
   };
 }
 
+Build lstm(int64_t steps, int64_t samples, int64_t features, const Lstm& primitive) {
+  return [=](CaseBuilder& b) {
+    const Shape state = {samples, features, 1, 1};
+    return b.add(primitive,
+                 {b.input({steps * samples, 4 * features, 1, 1}),
+                  b.filter({4 * features, features, 1, 1}), b.input(state), b.input(state)});
+  };
+}
+
 Cases lines_and_indices() {
   return {
+      {"lstm_one_step", lstm(1, 1, 16, {false})},
+      {"lstm_forwards", lstm(4, 14, 48, {false, 2})},
+      {"lstm_backwards", lstm(3, 53, 16, {true})},
+      {"lstm_of_part_blocks", lstm(3, 6, 5, {true, 3})},
       {"layer_norm_of_rows", alone(LayerNorm{1, 1e-5F}, {{5, 130}})},
       {"layer_norm_of_a_middle_axis", alone(LayerNorm{1, 1e-2F}, {{3, 5, 17}})},
       {"layer_norm_mean_1000_times_the_spread", alone(LayerNorm{1, 1e-5F}, {{5, 70}}, 998, 1002),
