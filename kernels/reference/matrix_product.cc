@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <mutex>
 #endif
 
 namespace hone::kernels::reference {
@@ -37,6 +38,10 @@ void matrix_product(const ProductShape& shape, Factor a, Factor b, float* c, boo
     const auto rows = static_cast<blasint>(shape.rows);
     const auto columns = static_cast<blasint>(shape.columns);
     const auto depth = static_cast<blasint>(shape.depth);
+    // OpenBLAS's serial build hands out its buffers with no lock, so two callers spoil each
+    // other's.
+    static std::mutex one_at_a_time;
+    const std::lock_guard lock(one_at_a_time);
     cblas_sgemm(CblasRowMajor, a.transposed ? CblasTrans : CblasNoTrans,
                 b.transposed ? CblasTrans : CblasNoTrans, rows, columns, depth, 1, a.data,
                 a.transposed ? rows : depth, b.data, b.transposed ? depth : columns,
