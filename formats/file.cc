@@ -1,6 +1,8 @@
 #include "formats/file.h"
 
+#include <dirent.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -17,6 +19,9 @@ namespace hone::core {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::string_view kTemporaryPrefix = ".hone-";
+constexpr std::string_view kTemporarySuffix = ".partial";
 
 struct CloseFile {
   void operator()(std::FILE* file) const { std::fclose(file); }
@@ -52,6 +57,24 @@ void sync_folder(const fs::path& folder) {
   close(descriptor);
 }
 
+// A writer locks its temporary file, so one that is not locked was left by a process that died.
+void remove_abandoned_temporaries(const fs::path& folder) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> entries(opendir(folder.c_str()), closedir);
+  if (!entries) return;
+  while (const dirent* entry = readdir(entries.get())) {  // NOLINT(concurrency-mt-unsafe)
+    const std::string_view name = entry->d_name;
+    if (!name.starts_with(kTemporaryPrefix) || !name.ends_with(kTemporarySuffix)) continue;
+    const int descriptor =
+        openat(dirfd(entries.get()), entry->d_name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (descriptor < 0) continue;
+    // An empty one may be about to be locked.
+    if (lseek(descriptor, 0, SEEK_END) > 0 && flock(descriptor, LOCK_EX | LOCK_NB) == 0) {
+      unlinkat(dirfd(entries.get()), entry->d_name, 0);
+    }
+    close(descriptor);
+  }
+}
+
 }  // namespace
 
 std::vector<std::byte> read_file(const fs::path& path, uint64_t offset,
@@ -84,9 +107,12 @@ void write_file(const fs::path& path, std::span<const std::byte> bytes) try {
     fail_to("write", path, "it is not a regular file");
   }
   const fs::path folder = target.parent_path();
-  const fs::path temporary = folder / text(".hone-", std::random_device()(), ".partial");
+  const fs::path temporary =
+      folder / text(kTemporaryPrefix, std::random_device()(), kTemporarySuffix);
+  remove_abandoned_temporaries(folder);
   const File file = open_file(temporary, "wbxe");
   try {
+    flock(fileno(file.get()), LOCK_EX);
     // Some file systems, such as a memory card's, have no permissions to set.
     if (fs::exists(before)) fchmod(fileno(file.get()), static_cast<mode_t>(before.permissions()));
     write_durably(file.get(), bytes);

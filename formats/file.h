@@ -15,7 +15,7 @@ std::vector<std::byte> read_file(const std::filesystem::path& path, uint64_t off
                                  std::optional<uint64_t> length = std::nullopt);
 
 // Creates or replaces the file. After a failure, a crash or a power cut, `path` holds either what
-// it held before or all of `bytes`.
+// it held before or all of `bytes`. What a crash leaves in the folder, the next write removes.
 void write_file(const std::filesystem::path& path, std::span<const std::byte> bytes);
 
 }  // namespace hone::core
