@@ -15,6 +15,7 @@ enum class ErrorKind {
   kNotFinite,        // an input, the loss or a gradient
   kIo,
   kOutOfMemory,
+  kCancelled,
   kInternal,  // a broken invariant: a fault in hone
 };
 

@@ -28,9 +28,14 @@ hone_library(hone_runtime
     session/initializers.cc
     session/options.cc
     session/program_cache.cc
+    session/progress.cc
+    session/rate_schedule.cc
     session/session.cc
+    session/session_adaptations.cc
+    session/session_graphs.cc
+    session/session_saving.cc
     session/session_steps.cc
-    session/training_state.cc
+    session/structure.cc
     store.cc
 )
 target_include_directories(hone_runtime PUBLIC ${PROJECT_SOURCE_DIR}/include)
@@ -41,11 +46,14 @@ add_library(hone::hone ALIAS hone)
 hone_configure_target(hone
   PRIVATELY_USES hone_runtime
   SOURCES
+    c_api/adapt.cc
     c_api/boundary.cc
     c_api/describe.cc
     c_api/model_edits.cc
     c_api/open.cc
+    c_api/saving.cc
     c_api/session_handle.cc
+    c_api/session_options.cc
     c_api/state.cc
     c_api/steps.cc
 )

@@ -76,6 +76,10 @@ class Backend {
   // Whether a NaN or an infinity is sure to survive its arithmetic.
   [[nodiscard]] virtual bool propagates_nan() const = 0;
 
+  // Another of its kind, whose programs can run on the same store while this one's do. Null where
+  // programs have to take turns.
+  [[nodiscard]] virtual std::unique_ptr<Backend> twin() const { return nullptr; }
+
   // Takes a fraction of a second.
   virtual Peak measure_peak() = 0;
 };

@@ -78,7 +78,9 @@ class HostProgram final : public Program {
     for (size_t i = 0; i < inputs_.size(); ++i) take_in(itinerary().inputs[i], inputs[i]);
   }
 
-  void run() override { call_all(std::span(itinerary().step).first(itinerary().commit_start)); }
+  void run_unless(const std::atomic<bool>* is_cancelled) override {
+    call_all(std::span(itinerary().step).first(itinerary().commit_start), is_cancelled);
+  }
 
   void commit() override {
     call_all(std::span(itinerary().step).subspan(itinerary().commit_start));
@@ -145,9 +147,13 @@ class HostProgram final : public Program {
         {addresses_, arena_ + call.scratch_offset, {end - itinerary().workspace_floats, end}});
   }
 
-  void call_all(std::span<const Itinerary::Call> calls) {
+  void call_all(std::span<const Itinerary::Call> calls,
+                const std::atomic<bool>* is_cancelled = nullptr) {
     const kernels::FlushDenormals flush_denormals;
-    for (const Itinerary::Call& each : calls) call(each);
+    for (const Itinerary::Call& each : calls) {
+      stop_if(is_cancelled);
+      call(each);
+    }
   }
 
   Store& store_;

@@ -7,16 +7,23 @@
 // Once warm, none of these allocates. The program owns only its constants and what it has prepared.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "graph/error.h"
 #include "runtime/array_view.h"
 #include "runtime/itinerary.h"
 #include "runtime/store.h"
 
 namespace hone::core {
+
+inline void stop_if(const std::atomic<bool>* is_cancelled) {
+  if (is_cancelled != nullptr && *is_cancelled)
+    fail(ErrorKind::kCancelled, "the session is cancelled");
+}
 
 class Program {
  public:
@@ -26,7 +33,9 @@ class Program {
   // element counts once their channels are picked, are of any type, and may be read until the step
   // ends. Any further ones are ignored.
   virtual void start(Arena& arena, std::span<const ArrayView> inputs) = 0;
-  virtual void run() = 0;
+  // Calls stop_if() between kernels.
+  virtual void run_unless(const std::atomic<bool>* is_cancelled) = 0;
+  void run() { run_unless(nullptr); }
   virtual void commit() = 0;
 
   // As floats. Valid between start() and run().

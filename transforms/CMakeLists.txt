@@ -29,6 +29,7 @@ hone_library(hone_transforms
     gradients/reductions.cc
     infer_ranks.cc
     inline_constants.cc
+    loss_formulas.cc
     lower.cc
     lowering/activations.cc
     lowering/arithmetic.cc
@@ -64,6 +65,14 @@ hone_library(hone_transforms
     stage_batch_norm.cc
     transpose_inputs_first.cc
     unroll_lstms.cc
+    tuning/adaptations.cc
+    tuning/adapters.cc
+    tuning/frozen_prefix.cc
+    tuning/layers.cc
+    tuning/measure_statistics.cc
+    tuning/resize_head.cc
+    tuning/restore_batch_norm.cc
+    tuning/select_parameters.cc
     use_batch_statistics.cc
     use_float32.cc
 )

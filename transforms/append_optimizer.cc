@@ -2,14 +2,18 @@
 
 #include <utility>
 
+#include "transforms/lowering/compose.h"
+
 namespace hone::core {
+
+std::string gradient_name(const std::string& parameter) { return "hone/grad/" + parameter; }
 
 std::vector<std::string> slot_names(const Optimizer& optimizer, const std::string& parameter) {
   std::vector<std::string> names;
   if (optimizer.moments() == 1) names = {"hone/momentum_buffer/" + parameter};
   if (optimizer.moments() == 2)
     names = {"hone/exp_avg/" + parameter, "hone/exp_avg_sq/" + parameter};
-  if (optimizer.keeps_gradient) names.push_back("hone/grad/" + parameter);
+  if (optimizer.keeps_gradient) names.push_back(gradient_name(parameter));
   return names;
 }
 
@@ -28,6 +32,38 @@ void append_optimizer(Graph& graph, const std::vector<ValueId>& parameters,
   std::string origin = std::exchange(graph.origin, "optimizer");
   graph.add_node(Update{optimizer}, std::move(inputs));
   graph.origin = std::move(origin);
+}
+
+void accumulate_gradients(Graph& graph, const std::vector<ValueId>& parameters,
+                          std::vector<ValueId>& gradients) {
+  using enum BinaryFunction;
+  Builder builder(graph);
+  const Operand keep = builder.operand(graph.add_input("keep", {}));
+  const Operand take = builder.operand(graph.add_input("take", {}));
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    const ValueId kept = graph.add_state(gradient_name(graph.values[parameters[i]].name),
+                                         graph.shape(parameters[i]));
+    const Operand earlier = builder.binary(kMultiply, builder.operand(kept), keep);
+    const Operand latest = builder.binary(kMultiply, builder.operand(gradients[i]), take);
+    gradients[i] = builder.value(builder.binary(kAdd, earlier, latest));
+  }
+}
+
+ValueId clipping_schedule(Graph& graph, ValueId schedule, ValueId norm, float limit) {
+  constexpr float kGuard = 1e-6F;  // clip_grad_norm_'s
+  Builder builder(graph);
+  const Operand guarded = builder.affine(builder.operand(norm), 1, kGuard);
+  const Operand ratio = builder.binary(BinaryFunction::kDivide, builder.scalar(limit), guarded);
+  const Operand factor = builder.reshape(clipped(builder, ratio, 0, 1), {1});
+  const Operand rest = sliced(builder, builder.operand(schedule), 0, 0, 2);
+  return builder.value(builder.apply(Concat{0}, {rest, factor}));
+}
+
+ValueId scaled_schedule(Graph& graph, ValueId schedule, float factor) {
+  if (factor == 1) return schedule;
+  const ValueId factors =
+      graph.add_constant(Tensor::of_floats({3}, std::vector{factor, 1.0F, 1.0F}));
+  return graph.add(Binary{BinaryFunction::kMultiply}, {schedule, factors});
 }
 
 }  // namespace hone::core

@@ -19,5 +19,17 @@ void append_optimizer(Graph& graph, const std::vector<ValueId>& parameters,
 
 // The names of those slots for one parameter.
 std::vector<std::string> slot_names(const Optimizer& optimizer, const std::string& parameter);
+// That of the last one, where the optimizer keeps gradients.
+std::string gradient_name(const std::string& parameter);
+
+// Makes each gradient `keep * the kept one + take * itself`, with two new inputs [], in that order.
+void accumulate_gradients(Graph& graph, const std::vector<ValueId>& parameters,
+                          std::vector<ValueId>& gradients);
+
+// The schedule with which an Update clips gradients whose global norm is `norm` to `limit`.
+ValueId clipping_schedule(Graph& graph, ValueId schedule, ValueId norm, float limit);
+
+// The schedule with its learning rate times `factor`.
+ValueId scaled_schedule(Graph& graph, ValueId schedule, float factor);
 
 }  // namespace hone::core

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "graph/error.h"
-#include "transforms/lowering/builder.h"
+#include "transforms/loss_formulas.h"
 #include "transforms/output_tail.h"
 
 namespace hone::core {
@@ -37,7 +37,11 @@ Operand add_labels(Graph& graph, const std::optional<Shape>& given, const Shape&
 }
 
 LossKind resolve(LossKind kind, Activation activation, DataType label_type) {
-  if (kind == LossKind::kMeanSquaredError) return kind;
+  if (kind == LossKind::kKlDivergence && activation == Activation::kSigmoid) {
+    fail(ErrorKind::kInvalidArgument,
+         "the output ends in a sigmoid. Binary cross-entropy takes a teacher's probabilities too");
+  }
+  if (kind > LossKind::kBinaryCrossEntropy) return kind;
   if (activation == Activation::kSigmoid) return LossKind::kBinaryCrossEntropy;
   if (kind == LossKind::kBinaryCrossEntropy && activation == Activation::kSoftmax) {
     fail(ErrorKind::kInvalidArgument,
@@ -75,64 +79,106 @@ int class_axis(const OutputTail& tail, const Shape& output, const std::optional<
   return fitting.empty() ? tail.class_axis.value_or(last) : fitting.front();
 }
 
-Loss cross_entropy(Graph& graph, const OutputTail& tail, const std::optional<Shape>& given) {
+// A loss that is differentiated like any other nodes.
+Loss differentiable(Builder& builder, const Operand& loss, ValueId scores, Labels labels) {
+  const ValueId value = builder.value(loss);
+  return {value, scores, {value, builder.scalar(1).stored}, std::move(labels)};
+}
+
+// As [everything else, classes].
+Operand as_rows(Builder& builder, const Operand& x, int axis) {
+  std::vector<int> classes_last(x.rank());
+  std::iota(classes_last.begin(), classes_last.end(), 0);
+  std::rotate(classes_last.begin() + axis, classes_last.begin() + axis + 1, classes_last.end());
+  return builder.reshape(builder.transpose(x, classes_last),
+                         {x.size() / x.shape[axis], x.shape[axis]});
+}
+
+void check_classes(const Shape& output, int axis, const LossOptions& options) {
+  if (output[axis] < 2) {
+    fail(ErrorKind::kInvalidArgument, "the output ", to_string(output),
+         " has one class, over which cross-entropy is always zero. Name another loss");
+  }
+  if (!options.class_weights.empty() && std::ssize(options.class_weights) != output[axis]) {
+    fail(ErrorKind::kInvalidArgument, "there are ", options.class_weights.size(),
+         " class weights, and the output ", to_string(output), " has ", output[axis], " classes");
+  }
+}
+
+bool shapes_cross_entropy(const LossOptions& options) {
+  return options.label_smoothing != 0 || !options.class_weights.empty() || options.ignored_label;
+}
+
+Loss on_class_labels(Graph& graph, const OutputTail& tail, const LossOptions& options,
+                     const std::optional<Shape>& given) {
   Builder builder(graph);
   const Operand logits = builder.operand(tail.logits);
   const int axis = class_axis(tail, logits.shape, given);
-  const int64_t classes = logits.shape[axis];
-  if (classes < 2) {
-    fail(ErrorKind::kInvalidArgument, "the output ", to_string(logits.shape),
-         " has one class, over which cross-entropy is always zero. Name another loss");
-  }
+  check_classes(logits.shape, axis, options);
   const Operand labels =
       add_labels(graph, given, without_axis(logits.shape, axis), logits.shape, "class indices");
+  Labels rules = {Labels::Kind::kClasses, logits.shape[axis], labels.shape, options.ignored_label};
 
-  std::vector<int> classes_last(logits.rank());
-  std::iota(classes_last.begin(), classes_last.end(), 0);
-  std::rotate(classes_last.begin() + axis, classes_last.begin() + axis + 1, classes_last.end());
-  const ValueId scores = builder.value(
-      builder.reshape(builder.transpose(logits, classes_last), {labels.size(), classes}));
+  const ValueId scores = builder.value(as_rows(builder, logits, axis));
+  if (shapes_cross_entropy(options)) {
+    const Operand column = builder.reshape(labels, {labels.size(), 1});
+    const Operand loss = class_cross_entropy(builder, builder.operand(scores), column, options);
+    return differentiable(builder, loss, scores, std::move(rules));
+  }
   const std::vector<ValueId> results = graph.add_node(
       CrossEntropy{}, {scores, builder.value(builder.reshape(labels, {labels.size()}))});
-  return {
-      results[0], scores, {scores, results[1]}, {Labels::Kind::kClasses, classes, labels.shape}};
+  return {results[0], scores, {scores, results[1]}, std::move(rules)};
 }
 
-// The loss `factor * the sum of terms`, which is differentiated like any other nodes.
-Loss summed(Builder& builder, const Operand& terms, float factor, ValueId output, Labels labels) {
-  std::vector<int> axes(terms.rank());
-  std::iota(axes.begin(), axes.end(), 0);
-  const ValueId loss = builder.value(builder.reshape(builder.sum(terms, axes, factor), {}));
-  const Operand one = builder.constant(Tensor::of_floats({}, std::vector{1.0F}));
-  return {loss, output, {loss, one.stored}, std::move(labels)};
-}
-
-// A sigmoid is the softmax of [0, z], whose logarithm is accurate for any z.
-Loss binary_cross_entropy(Graph& graph, ValueId output, const OutputTail& tail,
-                          const std::optional<Shape>& given) {
+Loss on_distributions(Graph& graph, const OutputTail& tail, const LossOptions& options,
+                      const std::optional<Shape>& given) {
+  if (options.ignored_label) {
+    fail(ErrorKind::kInvalidArgument, "only class labels can be ignored, and these are floats of ",
+         "the output's shape");
+  }
   Builder builder(graph);
-  const Shape shape = graph.shape(output);
-  const Shape column = {element_count(shape), 1};
+  const Operand logits = builder.operand(tail.logits);
+  const int axis = class_axis(tail, logits.shape, std::nullopt);
+  check_classes(logits.shape, axis, options);
+  const Operand labels = add_labels(graph, given, logits.shape, logits.shape, "probabilities");
+  const auto formula = options.kind == LossKind::kKlDivergence ? kl_divergence : soft_cross_entropy;
+  const Operand rows = as_rows(builder, logits, axis);
+  return differentiable(builder, formula(builder, rows, as_rows(builder, labels, axis), options),
+                        tail.logits, {.kind = Labels::Kind::kProbabilities, .shape = labels.shape});
+}
+
+Loss on_elements(Graph& graph, ValueId scores, const LossOptions& options,
+                 const std::optional<Shape>& given) {
+  const bool is_binary = options.kind == LossKind::kBinaryCrossEntropy;
+  const bool is_gradient = options.kind == LossKind::kGivenGradient;
+  Builder builder(graph);
+  const Operand x = builder.operand(scores);
+  const char* targets = is_gradient ? "gradients" : "targets";
   const Operand y =
-      builder.reshape(add_labels(graph, given, shape, shape, "probabilities"), column);
-  const Operand z = builder.reshape(builder.operand(tail.logits), column);
-  const Operand zeros = builder.affine(y, 0);
-  const Operand logarithms =
-      builder.apply(Softmax{1, /*logarithm=*/true}, {builder.apply(Concat{1}, {zeros, z})});
-  const Operand weights = builder.apply(Concat{1}, {builder.affine(y, -1, 1), y});
-  return summed(builder, builder.binary(BinaryFunction::kMultiply, logarithms, weights),
-                -1 / static_cast<float>(y.size()), output,
-                {.kind = Labels::Kind::kProbabilities, .shape = shape});
+      add_labels(graph, given, x.shape, x.shape, is_binary ? "probabilities" : targets);
+  return differentiable(builder, elementwise_loss(builder, x, y, options), scores,
+                        {.kind = is_binary ? Labels::Kind::kProbabilities : Labels::Kind::kTargets,
+                         .shape = x.shape});
 }
 
-Loss mean_squared_error(Graph& graph, ValueId output, const std::optional<Shape>& given) {
-  Builder builder(graph);
-  const Operand x = builder.operand(output);
-  const Operand error = builder.binary(BinaryFunction::kSubtract, x,
-                                       add_labels(graph, given, x.shape, x.shape, "targets"));
-  return summed(builder, builder.binary(BinaryFunction::kMultiply, error, error),
-                1 / static_cast<float>(x.size()), output,
-                {.kind = Labels::Kind::kTargets, .shape = x.shape});
+Loss unweighted_loss(Graph& graph, ValueId output, LossOptions options,
+                     const std::optional<Shape>& label_shape, DataType label_type) {
+  const OutputTail tail = find_output_tail(graph, output);
+  options.kind = resolve(options.kind, tail.activation, label_type);
+  if (options.kind == LossKind::kCrossEntropy) {
+    const Shape shape = graph.shape(output);
+    const bool are_soft = label_shape && is_floating(label_type) && labels_fit(label_shape, shape);
+    return (are_soft ? on_distributions : on_class_labels)(graph, tail, options, label_shape);
+  }
+  if (shapes_cross_entropy(options)) {
+    fail(ErrorKind::kInvalidArgument, "label smoothing, class weights and an ignored label are ",
+         "for cross-entropy over classes, and this output has another loss");
+  }
+  if (options.kind == LossKind::kKlDivergence) {
+    return on_distributions(graph, tail, options, label_shape);
+  }
+  const bool reads_logits = options.kind == LossKind::kBinaryCrossEntropy;
+  return on_elements(graph, reads_logits ? tail.logits : output, options, label_shape);
 }
 
 }  // namespace
@@ -141,7 +187,7 @@ void Labels::check(std::span<const float> values) const {
   for (size_t i = 0; i < values.size(); ++i) {
     const float value = values[i];
     if (!std::isfinite(value)) fail(ErrorKind::kNotFinite, "label ", i, " is ", value);
-    if (kind == Kind::kClasses &&
+    if (kind == Kind::kClasses && !ignores(value) &&
         (value < 0 || value >= static_cast<float>(classes) || value != std::floor(value))) {
       fail(ErrorKind::kInvalidArgument, "label ", i, " is ", value,
            ", and has to be a class from 0 to ", classes - 1);
@@ -153,18 +199,16 @@ void Labels::check(std::span<const float> values) const {
   }
 }
 
-Loss attach_loss(Graph& graph, ValueId output, LossKind kind,
+Loss attach_loss(Graph& graph, ValueId output, const LossOptions& options,
                  const std::optional<Shape>& label_shape, DataType label_type) {
   graph.origin = "loss";
-  const OutputTail tail = find_output_tail(graph, output);
-  switch (resolve(kind, tail.activation, label_type)) {
-    case LossKind::kMeanSquaredError:
-      return mean_squared_error(graph, output, label_shape);
-    case LossKind::kBinaryCrossEntropy:
-      return binary_cross_entropy(graph, output, tail, label_shape);
-    default:
-      return cross_entropy(graph, tail, label_shape);
+  Loss loss = unweighted_loss(graph, output, options, label_shape, label_type);
+  if (options.weight != 1) {
+    const Unary weigh = {UnaryFunction::kAffine, options.weight, 0};
+    loss.value = graph.add(weigh, {loss.value});
+    loss.seed.gradient = graph.add(weigh, {loss.seed.gradient});
   }
+  return loss;
 }
 
 }  // namespace hone::core

@@ -12,6 +12,7 @@
 #include "transforms/lowering/operator_table.h"
 #include "transforms/remove_dead_nodes.h"
 #include "transforms/remove_dead_operators.h"
+#include "transforms/tuning/adapters.h"
 #include "transforms/use_dropout.h"
 
 namespace hone::core {
@@ -28,45 +29,130 @@ void require_support(const Model& model) {
   if (!list.empty()) fail(ErrorKind::kUnsupported, "unsupported operators: ", list);
 }
 
-// Cuts the model down to the output of that name, or to its first.
-void keep_output(Model& model, const std::string& name) {
-  std::string names;
-  for (Port port : model.outputs) {
-    if (name.empty() || port.name == name) {
-      model.outputs = {std::move(port)};
-      return remove_dead_operators(model);
+// Cuts the model down to the objectives' outputs. Returns the place of each among those.
+std::vector<size_t> keep_outputs(Model& model, const std::vector<Objective>& objectives) {
+  std::vector<Port> kept;
+  std::vector<size_t> places;
+  for (const Objective& objective : objectives) {
+    const auto port = std::ranges::find_if(model.outputs, [&](const Port& each) {
+      return objective.output.empty() || each.name == objective.output;
+    });
+    if (port == model.outputs.end()) {
+      std::string names;
+      for (const Port& each : model.outputs) names += (names.empty() ? "" : ", ") + each.name;
+      fail(ErrorKind::kInvalidArgument, "the model has no output \"", objective.output,
+           "\". It has: ", names);
     }
-    names += (names.empty() ? "" : ", ") + port.name;
+    places.push_back(std::ranges::find(kept, port->name, &Port::name) - kept.begin());
+    if (places.back() == kept.size()) kept.push_back(*port);
   }
-  fail(ErrorKind::kInvalidArgument, "the model has no output \"", name, "\". It has: ", names);
+  model.outputs = std::move(kept);
+  remove_dead_operators(model);
+  return places;
 }
 
-Loss attach_objective(Graph& graph, const Objective& objective) {
-  return attach_loss(graph, graph.outputs.front(), objective.loss, objective.label_shape,
-                     objective.label_type);
+// Makes the sum of the losses the graph's one output.
+std::vector<Loss> attach_objectives(Graph& graph, const std::vector<Objective>& objectives,
+                                    const std::vector<size_t>& places) {
+  std::vector<Loss> losses;
+  ValueId sum = kNoValue;
+  for (size_t i = 0; i < objectives.size(); ++i) {
+    const auto& [options, output, label_shape, label_type] = objectives[i];
+    losses.push_back(
+        attach_loss(graph, graph.outputs[places[i]], options, label_shape, label_type));
+    const ValueId term = losses.back().value;
+    sum = sum == kNoValue ? term : graph.add(Binary{BinaryFunction::kAdd}, {sum, term});
+  }
+  graph.outputs = {sum};
+  return losses;
 }
 
-std::vector<ValueId> trained_state(const Graph& graph, const std::vector<Parameter>& parameters) {
+LossGraph finished(Graph graph, const std::vector<Loss>& losses) {
+  remove_dead_nodes(graph);
+  LossGraph result = {std::move(graph)};
+  for (const Loss& loss : losses) result.labels.push_back(loss.labels);
+  return result;
+}
+
+void use_training_forms(PromotedModel& promoted, const BatchNormOptions& options) {
+  use_batch_statistics(promoted, options);
+  use_dropout(promoted.model);
+  run_adapters_beside(promoted.model);
+}
+
+struct WeightsAndGradients {
+  std::vector<ValueId> weights;
+  std::vector<ValueId> gradients;
+};
+
+// Of the trained weights that the losses depend on.
+WeightsAndGradients differentiate_losses(Graph& graph, const std::vector<Loss>& losses,
+                                         const std::vector<Parameter>& parameters) {
   std::vector<ValueId> trained;
   for (const Parameter& parameter : parameters) {
     const auto state = graph.states.find(parameter.name);
-    if (parameter.status == Parameter::Status::kTrained && state != graph.states.end()) {
-      trained.push_back(state->second);
-    }
+    if (parameter.trains() && state != graph.states.end()) trained.push_back(state->second);
   }
-  return trained;
+  std::vector<Seed> seeds;
+  std::ranges::transform(losses, std::back_inserter(seeds), &Loss::seed);
+  const std::vector<ValueId> gradients = differentiate(graph, seeds, trained);
+
+  WeightsAndGradients reached;
+  for (size_t i = 0; i < trained.size(); ++i) {
+    if (gradients[i] == kNoValue) continue;
+    reached.weights.push_back(trained[i]);
+    reached.gradients.push_back(gradients[i]);
+  }
+  if (reached.weights.empty()) {
+    fail(ErrorKind::kInvalidArgument, "nothing trains: no chosen weight affects the loss");
+  }
+  return reached;
 }
 
 // One number that is finite only if everything that the commit will take in is.
-ValueId append_finiteness_check(Graph& graph, std::vector<ValueId> gradients,
+ValueId append_finiteness_check(Graph& graph, std::vector<ValueId> checked,
                                 const std::vector<StatisticUpdate>& statistics) {
-  std::erase(gradients, kNoValue);
-  if (gradients.empty()) {
-    fail(ErrorKind::kInvalidArgument, "nothing trains: no chosen weight affects the loss");
-  }
-  for (const StatisticUpdate& update : statistics) gradients.push_back(update.batch);
+  for (const StatisticUpdate& update : statistics) checked.push_back(update.batch);
   graph.origin = "finiteness check";
-  return graph.add(SumOfSquares{}, std::move(gradients));
+  return graph.add(SumOfSquares{}, std::move(checked));
+}
+
+// What one Update changes, and how.
+struct UpdateGroup : WeightsAndGradients {
+  Optimizer optimizer;
+  ValueId schedule = kNoValue;
+};
+
+std::vector<UpdateGroup> group_weights(Graph& graph, const WeightsAndGradients& trained,
+                                       const std::vector<Parameter>& parameters,
+                                       const TrainingOptions& options, ValueId schedule) {
+  for (const ParameterGroup& group : options.groups) {
+    if (std::ranges::none_of(parameters, [&](const Parameter& parameter) {
+          return parameter.is_weight() && parameter.matches(group.glob);
+        })) {
+      fail(ErrorKind::kInvalidArgument, "the group \"", group.glob, "\" matches no weight");
+    }
+  }
+  std::map<std::pair<float, float>, size_t> places;  // by the two factors
+  std::vector<UpdateGroup> groups;
+  for (size_t i = 0; i < trained.weights.size(); ++i) {
+    const std::string& name = graph.values[trained.weights[i]].name;
+    float rate = 1;
+    float decay = 1;
+    for (const ParameterGroup& group : options.groups) {
+      if (!glob_matches(group.glob, name)) continue;
+      rate *= group.rate_factor;
+      decay *= group.decay_factor;
+    }
+    const auto [place, is_new] = places.try_emplace({rate, decay}, groups.size());
+    if (is_new) {
+      groups.push_back({{}, options.optimizer, scaled_schedule(graph, schedule, rate)});
+      groups.back().optimizer.weight_decay *= decay;
+    }
+    groups[place->second].weights.push_back(trained.weights[i]);
+    groups[place->second].gradients.push_back(trained.gradients[i]);
+  }
+  return groups;
 }
 
 void append_statistic_updates(Graph& graph, const std::vector<StatisticUpdate>& statistics) {
@@ -105,34 +191,55 @@ Graph inference_graph(PromotedModel promoted, std::span<const Shape> input_shape
 }
 
 LossGraph evaluation_graph(PromotedModel promoted, std::span<const Shape> input_shapes,
-                           const Objective& objective, const CompileTime& compile_time) {
+                           const std::vector<Objective>& objectives,
+                           const CompileTime& compile_time) {
   require_support(promoted.model);
-  keep_output(promoted.model, objective.output);
+  const std::vector<size_t> places = keep_outputs(promoted.model, objectives);
   fold_batch_norm(promoted);
   Graph graph = lower(promoted, input_shapes, compile_time).graph;
-  Loss loss = attach_objective(graph, objective);
-  graph.outputs = {loss.value, loss.scores};
-  remove_dead_nodes(graph);
-  return {std::move(graph), std::move(loss.labels)};
+  const std::vector<Loss> losses = attach_objectives(graph, objectives, places);
+  const auto by_class = std::ranges::find_if(
+      losses, [](const Loss& loss) { return loss.labels.kind == Labels::Kind::kClasses; });
+  if (by_class != losses.end()) graph.outputs.push_back(by_class->scores);
+  return finished(std::move(graph), losses);
 }
 
 LossGraph training_graph(PromotedModel promoted, std::span<const Shape> input_shapes,
-                         const Objective& objective, const TrainingOptions& options,
+                         const std::vector<Objective>& objectives, const TrainingOptions& options,
                          const CompileTime& compile_time) {
   require_support(promoted.model);
-  keep_output(promoted.model, objective.output);
-  use_batch_statistics(promoted, options.batch_norm);
-  use_dropout(promoted.model);
+  use_training_forms(promoted, options.batch_norm);
+  const std::vector<size_t> places = keep_outputs(promoted.model, objectives);
   auto [graph, statistics, random_key] = lower(promoted, input_shapes, compile_time);
-  Loss loss = attach_objective(graph, objective);
-  const std::vector<ValueId> weights = trained_state(graph, promoted.parameters);
-  const std::vector<ValueId> gradients = differentiate(graph, {loss.seed}, weights);
-  graph.outputs = {loss.value, append_finiteness_check(graph, gradients, statistics)};
+  const std::vector<Loss> losses = attach_objectives(graph, objectives, places);
+  WeightsAndGradients trained = differentiate_losses(graph, losses, promoted.parameters);
+
+  graph.origin = "optimizer";
+  ValueId schedule = graph.add_input("schedule", {3});
+  if (options.accumulates) accumulate_gradients(graph, trained.weights, trained.gradients);
+  std::vector<ValueId> checked = trained.gradients;
+  if (options.clip_norm) {
+    checked = {graph.add(Unary{UnaryFunction::kSqrt}, {graph.add(SumOfSquares{}, checked)})};
+    schedule = clipping_schedule(graph, schedule, checked[0], *options.clip_norm);
+  }
+  const auto groups = group_weights(graph, trained, promoted.parameters, options, schedule);
+  graph.outputs.push_back(append_finiteness_check(graph, std::move(checked), statistics));
   append_statistic_updates(graph, statistics);
-  append_optimizer(graph, weights, gradients, options.optimizer, graph.add_input("schedule", {3}));
+  for (const UpdateGroup& group : groups) {
+    append_optimizer(graph, group.weights, group.gradients, group.optimizer, group.schedule);
+  }
+  if (random_key != kNoValue) graph.inputs.push_back(random_key);
+  return finished(std::move(graph), losses);
+}
+
+Graph forward_graph(PromotedModel promoted, std::span<const Shape> input_shapes,
+                    const BatchNormOptions& options, const CompileTime& compile_time) {
+  require_support(promoted.model);
+  use_training_forms(promoted, options);
+  auto [graph, statistics, random_key] = lower(promoted, input_shapes, compile_time);
   if (random_key != kNoValue) graph.inputs.push_back(random_key);
   remove_dead_nodes(graph);
-  return {std::move(graph), std::move(loss.labels)};
+  return std::move(graph);
 }
 
 Model exported_model(PromotedModel promoted, Weights weights, ExportedBatchNorm batch_norm,
@@ -140,6 +247,7 @@ Model exported_model(PromotedModel promoted, Weights weights, ExportedBatchNorm 
   require_support(promoted.model);
   Model& model = promoted.model;
   model.constants.merge(weights);
+  fold_constants(model, adapted_weights(model), evaluate);
   if (batch_norm == ExportedBatchNorm::kFolded) {
     fold_constants(model, fold_batch_norm(promoted), evaluate);
   }

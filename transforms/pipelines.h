@@ -29,9 +29,9 @@ std::vector<std::string> unsupported_operators(const Model& model);
 Graph inference_graph(PromotedModel promoted, std::span<const Shape> input_shapes,
                       const CompileTime& compile_time = {});
 
-// What is minimised, and the labels as the caller holds them.
+// One term of the sum that is minimised, and its labels as the caller holds them.
 struct Objective {
-  LossKind loss = LossKind::kAutomatic;
+  LossOptions loss = {};
   std::string output = {};                // empty for the model's first
   std::optional<Shape> label_shape = {};  // absent to learn it, from LossGraph::labels
   DataType label_type = DataType::kInt64;
@@ -39,26 +39,43 @@ struct Objective {
 
 struct LossGraph {
   Graph graph;
-  Labels labels;  // call labels.check() on each batch's
+  std::vector<Labels> labels = {};  // by objective; call check() on each batch's
 };
 
-// Inputs: the model's, then the labels. Outputs: the loss [], and Loss::scores. Batch norm is
-// folded, and no state changes.
+// Inputs: the model's, then each objective's labels. Outputs: the loss [], and the Loss::scores of
+// the first objective with class labels, if any. Batch norm is folded, and no state changes.
 LossGraph evaluation_graph(PromotedModel promoted, std::span<const Shape> input_shapes,
-                           const Objective& objective, const CompileTime& compile_time = {});
+                           const std::vector<Objective>& objectives,
+                           const CompileTime& compile_time = {});
+
+// Factors for the weights that a glob matches. Where several match, they multiply.
+struct ParameterGroup {
+  std::string glob;
+  float rate_factor = 1;
+  float decay_factor = 1;
+};
 
 struct TrainingOptions {
   Optimizer optimizer = {};
   BatchNormOptions batch_norm = {};
+  std::vector<ParameterGroup> groups = {};
+  std::optional<float> clip_norm = {};
+  bool accumulates = false;  // which takes an optimizer that keeps its gradients
 };
 
-// Inputs: the model's, the labels, Update's schedule [3], and Dropout's key [2] if one drops.
-// Outputs: the loss [], and the sum of the squares of all gradients and batch statistics [], which
-// must be finite for the step to commit. The Blend nodes and the Update come last. Fails if no
-// trained weight reaches the loss.
+// Inputs: the model's, each objective's labels, Update's schedule [3], the two factors of
+// accumulate_gradients if it accumulates, and Dropout's key [2] if one drops. Outputs: the loss [],
+// and the sum of the squares of all gradients and batch statistics [], which must be finite for the
+// step to commit. The Blend and Update nodes come last. Fails if no trained weight reaches the
+// loss.
 LossGraph training_graph(PromotedModel promoted, std::span<const Shape> input_shapes,
-                         const Objective& objective, const TrainingOptions& options,
+                         const std::vector<Objective>& objectives, const TrainingOptions& options,
                          const CompileTime& compile_time = {});
+
+// The model's outputs as a training step computes them. Inputs: the model's, and Dropout's key [2]
+// if one drops. No state changes.
+Graph forward_graph(PromotedModel promoted, std::span<const Shape> input_shapes,
+                    const BatchNormOptions& options, const CompileTime& compile_time = {});
 
 enum class ExportedBatchNorm { kFolded, kKept };
 

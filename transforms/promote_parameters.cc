@@ -2,7 +2,6 @@
 
 #include <fnmatch.h>
 
-#include <algorithm>
 #include <unordered_map>
 #include <utility>
 
@@ -11,6 +10,7 @@
 #include "transforms/model_index.h"
 #include "transforms/remove_dead_operators.h"
 #include "transforms/split_fused_operators.h"
+#include "transforms/tuning/select_parameters.h"
 #include "transforms/use_float32.h"
 
 namespace hone::core {
@@ -70,61 +70,16 @@ std::vector<Parameter> separate_parameters(Model& model) {
   return parameters;
 }
 
-bool is_weight(const Parameter& parameter) {
-  return parameter.status == Status::kTrained || parameter.status == Status::kFrozen;
-}
-
-// The weights that a pattern matches. There is at least one.
-std::vector<Parameter*> matching_weights(std::vector<Parameter>& parameters,
-                                         const std::string& pattern) {
-  std::vector<Parameter*> matches;
-  for (Parameter& parameter : parameters) {
-    if (is_weight(parameter) && parameter.matches(pattern)) matches.push_back(&parameter);
-  }
-  if (!matches.empty()) return matches;
-  std::string names;
-  for (const Parameter& parameter : parameters) {
-    if (is_weight(parameter)) names += (names.empty() ? "" : ", ") + parameter.name;
-  }
-  fail(ErrorKind::kInvalidArgument, "the pattern \"", pattern, "\" matches no weight. ",
-       names.empty() ? "The model has none" : "The weights are: ", names);
-}
-
-void overrule(std::vector<Parameter>& parameters, const std::vector<std::string>& names) {
-  for (Parameter& parameter : parameters) {
-    if (!is_weight(parameter) && std::count(names.begin(), names.end(), parameter.name) > 0) {
-      parameter.status = Status::kTrained;
-      parameter.reason += ", trained by name";
-    }
-  }
-}
-
-void select(std::vector<Parameter>& parameters, const ParameterSelection& selection) {
-  std::vector<bool> chosen(parameters.size(), selection.train.empty());
-  for (const std::string& pattern : selection.train) {
-    for (const Parameter* match : matching_weights(parameters, pattern)) {
-      chosen[match - parameters.data()] = true;
-    }
-  }
-  const auto freeze = [](Parameter& parameter, const std::string& why) {
-    if (parameter.status != Status::kTrained) return;
-    parameter.status = Status::kFrozen;
-    parameter.reason += ", " + why;
-  };
-  for (const std::string& pattern : selection.freeze) {
-    for (Parameter* match : matching_weights(parameters, pattern)) {
-      freeze(*match, "frozen by \"" + pattern + '"');
-    }
-  }
-  for (size_t i = 0; i < parameters.size(); ++i) {
-    if (!chosen[i]) freeze(parameters[i], "not chosen to train");
-  }
-}
-
 }  // namespace
 
-bool Parameter::matches(const std::string& pattern) const {
+bool glob_matches(const std::string& pattern, const std::string& name) {
   return pattern == name || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+}
+
+void Parameter::freeze(const std::string& why) {
+  if (!trains()) return;
+  status = Status::kFrozen;
+  reason += ", " + why;
 }
 
 Promotion promote_parameters(Model model, const ParameterSelection& selection) {
@@ -135,14 +90,15 @@ Promotion promote_parameters(Model model, const ParameterSelection& selection) {
   inline_constants(model);
   remove_dead_operators(model);
   std::vector<Parameter> parameters = separate_parameters(model);
-  overrule(parameters, selection.train);
-  select(parameters, selection);
 
   Weights weights;
   for (const Parameter& parameter : parameters) {
     if (parameter.is_state()) weights.insert(model.constants.extract(parameter.name));
   }
-  return {{std::move(model), std::move(parameters)}, std::move(weights)};
+  Promotion promotion = {{std::move(model), std::move(parameters)}, std::move(weights)};
+  lift_constants(promotion, selection.train, Status::kTrained);
+  select_parameters(promotion.promoted, selection);
+  return promotion;
 }
 
 }  // namespace hone::core

@@ -7,6 +7,7 @@
 // `name@consumer`. Filters and matrices that operators share directly stay tied.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <string>
 #include <vector>
@@ -16,12 +17,20 @@
 
 namespace hone::core {
 
-// Globs, as in a shell, except that `*` also matches `/` and `.`.
+// What `train` and the presets name trains, and with none of them, all. Globs are as in a shell,
+// except that `*` also matches `/` and `.`.
 struct ParameterSelection {
-  // Empty for all weights. A float constant's exact name makes it train whatever it is.
+  // A float constant's exact name makes it train whatever it is.
   std::vector<std::string> train = {};
-  std::vector<std::string> freeze = {};  // wins over `train`
+  std::vector<std::string> freeze = {};  // wins over the rest
+  bool head = false;
+  int64_t last_layers = 0;
+  bool biases = false;
+  bool norms = false;
 };
+
+// Whether the pattern is the name, or a glob that matches it.
+bool glob_matches(const std::string& pattern, const std::string& name);
 
 // One float constant of the model.
 struct Parameter {
@@ -31,16 +40,24 @@ struct Parameter {
     kStatistic,  // a running mean or variance
     kConstant,   // no weight: it stays in the model
   };
+  // A new head and adapters train without being named, and with adapters the rest has to be.
+  enum class Origin { kModel, kNewHead, kAdapter };
   std::string name;
   Shape shape;
   Status status;
   std::string reason;  // "filter", "clip bound", "bias, frozen by \"stem.*\""
   Purpose::Start start = Purpose::Start::kAsIs;
+  Origin origin = Origin::kModel;
 
-  // Whether the pattern is its name, or a glob that matches it.
-  [[nodiscard]] bool matches(const std::string& pattern) const;
+  [[nodiscard]] bool matches(const std::string& pattern) const {
+    return glob_matches(pattern, name);
+  }
   // Whether step graphs read it as a Role::kState value of this name and shape.
   [[nodiscard]] bool is_state() const { return status != Status::kConstant; }
+  [[nodiscard]] bool trains() const { return status == Status::kTrained; }
+  [[nodiscard]] bool is_weight() const { return trains() || status == Status::kFrozen; }
+  // Adds `why` to the reason, if it trained until now.
+  void freeze(const std::string& why);
 };
 
 struct PromotedModel {

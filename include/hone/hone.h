@@ -7,10 +7,12 @@
 // field to the struct's sizeof, and hone touches no byte beyond it.
 //
 // Ownership. hone keeps no pointer that it is given. Text that it hands out belongs to the handle
-// that it came from, and lasts as long. All text and all paths are UTF-8.
+// that it came from, and lasts as long, or until a call adapts that session's model or loads into
+// it. All text and all paths are UTF-8.
 //
 // Threads. Separate sessions are independent. Calls on one session take turns, from any thread;
-// hone_close() has to be the last.
+// hone_close() has to be the last. While one thread trains on the CPU, another's hone_infer(), at
+// shapes that it has run before, and its calls on a const session wait only for a step's commit.
 #ifndef HONE_HONE_H_
 #define HONE_HONE_H_
 
@@ -41,8 +43,9 @@ typedef enum hone_status {
   HONE_UNSUPPORTED = 3,       // valid, but beyond what hone does
   HONE_NOT_FINITE = 4,        // an input, the loss or a gradient
   HONE_IO_ERROR = 5,
-  HONE_OUT_OF_MEMORY = 6,  // also where the memory budget is too small
-  HONE_INTERNAL_ERROR = 7  // a fault in hone
+  HONE_OUT_OF_MEMORY = 6,   // also where the memory budget is too small
+  HONE_INTERNAL_ERROR = 7,  // a fault in hone
+  HONE_CANCELLED = 8        // see hone_set_cancelled()
 } hone_status;
 
 // The cause of this thread's latest failure, valid until its next one. Never null.
@@ -92,11 +95,35 @@ typedef enum hone_backend {
   HONE_BACKEND_REFERENCE = 1  // plain loops, to check the other backends against
 } hone_backend;
 
+// Each is a mean, by PyTorch's formula.
 typedef enum hone_loss {
-  HONE_LOSS_AUTO = 0,  // cross-entropy after a Softmax or for integer labels; otherwise an error
-  HONE_LOSS_CROSS_ENTROPY = 1,
-  HONE_LOSS_MSE = 2
+  // Cross-entropy after a Softmax or for integer labels, and the binary one after a Sigmoid.
+  HONE_LOSS_AUTO = 0,
+  HONE_LOSS_CROSS_ENTROPY = 1,  // takes classes, or probabilities as floats of the output's shape
+  HONE_LOSS_MSE = 2,
+  HONE_LOSS_BINARY_CROSS_ENTROPY = 3,
+  HONE_LOSS_L1 = 4,
+  HONE_LOSS_HUBER = 5,
+  HONE_LOSS_KL = 6  // takes a teacher's probabilities, of the output's shape
 } hone_loss;
+
+// The loss on one tensor of labels. A step minimises the sum over the labels that it is given.
+// Labels that name the same output take that output's terms in turn.
+typedef struct hone_loss_term {
+  const char* output;  // null for those that no other term names
+  hone_loss kind;      // HONE_LOSS_AUTO leaves it to the options' `loss`
+  float weight;        // more than 0
+
+  // Cross-entropy's.
+  float label_smoothing;
+  const float* class_weights;  // none, or one for each class
+  size_t class_weight_count;
+  bool ignores_label;
+  int64_t ignored_label;
+
+  float huber_delta;  // 0 stands for 1
+  float temperature;  // KL's: softens both sides, and its square scales the loss. 0 stands for 1
+} hone_loss_term;
 
 // With PyTorch's formulas and defaults.
 typedef enum hone_optimizer {
@@ -104,6 +131,21 @@ typedef enum hone_optimizer {
   HONE_OPTIMIZER_ADAM = 1,
   HONE_OPTIMIZER_ADAMW = 2
 } hone_optimizer;
+
+// Factors for the weights that a glob matches. Where several groups match, theirs multiply.
+typedef struct hone_group {
+  const char* glob;
+  float rate_factor;   // on the learning rate
+  float decay_factor;  // on the weight decay
+} hone_group;
+
+// What becomes of the learning rate after any warm-up. Schedules count the optimizer's updates.
+typedef enum hone_schedule {
+  HONE_SCHEDULE_CONSTANT = 0,
+  HONE_SCHEDULE_STEP = 1,         // times `decay_factor` after each `decay_updates`
+  HONE_SCHEDULE_EXPONENTIAL = 2,  // the same, a little at each update
+  HONE_SCHEDULE_COSINE = 3        // down to `decay_factor` of it in `decay_updates`, and then level
+} hone_schedule;
 
 typedef enum hone_pixels {
   HONE_PIXELS_NONE = 0,
@@ -145,8 +187,8 @@ typedef struct hone_options {
   uint64_t memory_budget;  // in bytes, for all that the session holds; 0 for no bound
   uint64_t seed;           // of the random choices that training makes
 
-  // Globs over parameter names, with * and ?. A parameter trains if it matches one of `train`, or
-  // that list is empty, and matches none of `freeze`.
+  // Globs over parameter names, with * and ?. A weight trains if `train` or one of the presets
+  // below names it, or none of them is set, and it matches none of `freeze`.
   const char* const* train;
   size_t train_count;
   const char* const* freeze;
@@ -176,6 +218,27 @@ typedef struct hone_options {
   int64_t input_batch;  // declared by the inputs and the export; -1 for free. Calls take any.
   const hone_preprocessing* preprocessing;
   size_t preprocessing_count;
+
+  // Presets for what trains. A layer is an operator with a filter, a matrix or an embedding table.
+  bool train_head;            // the layers that feed no other, and what follows them
+  int64_t train_last_layers;  // that many, and what lies between and after them
+  bool train_biases;          // and shifts
+  bool train_norms;           // the scales and shifts of normalisation
+
+  const hone_loss_term* loss_terms;
+  size_t loss_term_count;
+  const hone_group* groups;
+  size_t group_count;
+  bool nesterov;    // for SGD with momentum
+  float clip_norm;  // the most that the norm over all gradients may be; 0 for no bound
+  // 1. With more, an update takes the mean gradient over the samples of that many steps.
+  int64_t steps_per_update;
+  bool keep_gradients;  // for hone_get_gradients(), at the cost of their memory
+
+  hone_schedule schedule;
+  int64_t warmup_updates;  // update n of these has n / warmup_updates of the learning rate
+  int64_t decay_updates;
+  float decay_factor;
 } hone_options;
 
 // Sets the defaults. `struct_size` is sizeof(hone_options).
@@ -217,7 +280,8 @@ HONE_API hone_status hone_train_step(hone_session* session, const hone_tensor* i
 typedef struct hone_metrics {
   size_t struct_size;
   float loss;      // the mean over the batch
-  float accuracy;  // from 0 to 1 for class labels, otherwise NaN
+  float accuracy;  // from 0 to 1, on the first labels that are classes; NaN if none are
+  int64_t count;   // of those labels that are not ignored, or else of the samples
 } hone_metrics;
 
 // Scores the model as inference runs it, and changes nothing.
@@ -238,12 +302,68 @@ HONE_API hone_status hone_outputs_view(const hone_outputs* outputs, const hone_t
 HONE_API hone_status hone_infer(hone_session* session, const hone_tensor* inputs,
                                 size_t input_count, hone_outputs* outputs);
 
-// Holds from the next step on, and costs nothing.
+// For a loss of the caller's own. hone_forward() gives the outputs as training computes them, with
+// batch statistics and dropout, and changes nothing. hone_backward() is a training step on the same
+// inputs, with the loss's gradients of some outputs in place of labels. It computes the forward
+// pass again, to the same effect, so nothing is held between the two.
+HONE_API hone_status hone_forward(hone_session* session, const hone_tensor* inputs,
+                                  size_t input_count, hone_outputs* outputs);
+HONE_API hone_status hone_backward(hone_session* session, const hone_tensor* inputs,
+                                   size_t input_count, const hone_tensor* gradients,
+                                   size_t gradient_count);
+
+// Runs the frozen layers ahead of all that trains or drops out. Training, evaluation and inference
+// take the results, with their names and in any batches, in place of the inputs, and skip those
+// layers. They hold until a frozen value is changed or the model is adapted. HONE_UNSUPPORTED where
+// there are no such layers, or their results do not have the samples along the first axis.
+HONE_API hone_status hone_extract_features(hone_session* session, const hone_tensor* inputs,
+                                           size_t input_count, hone_outputs* features);
+
+// While this is set, each call that runs the model, other than hone_infer(), stops after the kernel
+// that it is in, changes nothing, and returns HONE_CANCELLED. Setting it waits for nothing, and is
+// safe in a signal handler.
+HONE_API hone_status hone_set_cancelled(hone_session* session, bool cancelled);
+
+// The rate that the schedule starts from. It holds from the next step on, and costs nothing.
 HONE_API hone_status hone_set_learning_rate(hone_session* session, float learning_rate);
 HONE_API hone_status hone_get_learning_rate(const hone_session* session, float* learning_rate);
 
 // The steps since training began, those before a loaded checkpoint included.
 HONE_API hone_status hone_get_step_count(const hone_session* session, int64_t* steps);
+
+typedef struct hone_progress {
+  size_t struct_size;
+  int64_t updates;        // fewer than the steps where gradients accumulate
+  int64_t pending_steps;  // whose gradients wait for the next update
+  float scheduled_rate;   // that it will have
+} hone_progress;
+
+HONE_API hone_status hone_get_progress(const hone_session* session, hone_progress* progress);
+
+// ---- Reading and setting values -----------------------------------------------------------------
+//
+// These take the parameters whose names match `glob`, which may be one name, or null for all. Their
+// values are row-major floats, end to end, in the order of hone_get_parameter().
+
+typedef enum hone_value_kind {
+  HONE_VALUES_TRAINED = 1,
+  HONE_VALUES_FROZEN = 2,
+  HONE_VALUES_STATISTICS = 4,
+  HONE_VALUES_ALL = 7
+} hone_value_kind;
+
+// `kinds` is hone_value_kind values joined by |.
+HONE_API hone_status hone_count_values(const hone_session* session, const char* glob,
+                                       uint32_t kinds, size_t* count);
+HONE_API hone_status hone_get_values(const hone_session* session, const char* glob, uint32_t kinds,
+                                     float* values, size_t count);
+// The next step and the next inference use them. The optimizer's state stays.
+HONE_API hone_status hone_set_values(hone_session* session, const char* glob, uint32_t kinds,
+                                     const float* values, size_t count);
+// Laid out as HONE_VALUES_TRAINED: the latest step's gradients, with any that it accumulated onto,
+// and before clipping. Needs `keep_gradients`.
+HONE_API hone_status hone_get_gradients(const hone_session* session, const char* glob,
+                                        float* values, size_t count);
 
 typedef enum hone_initializer {
   HONE_INITIALIZER_XAVIER = 0,  // as PyTorch's xavier_uniform_
@@ -256,13 +376,86 @@ typedef enum hone_initializer {
 HONE_API hone_status hone_reinitialize(hone_session* session, hone_initializer initializer,
                                        const char* glob, uint64_t seed);
 
+// Fills in the `count` values of one parameter, or returns false, which ends the call. It must not
+// use the session.
+typedef bool (*hone_fill_function)(void* context, const char* name, const int64_t* shape,
+                                   uint32_t rank, float* values, size_t count);
+
+// The same with the caller's function. `values` come filled as for Xavier from that seed, so it may
+// leave some as they are.
+HONE_API hone_status hone_reinitialize_with(hone_session* session, hone_fill_function fill,
+                                            void* context, const char* glob, uint64_t seed);
+
+// ---- Adapting the model -------------------------------------------------------------------------
+//
+// The first three change the model's structure, and start the optimizer's state afresh. A
+// checkpoint holds those changes, and loading it makes them again.
+
+// Gives the last layer on the way to `output` (null for the first) that many classes, with fresh
+// values. With `keep_rows`, the classes that it had keep theirs. It trains unless it is frozen.
+HONE_API hone_status hone_replace_head(hone_session* session, const char* output, int64_t classes,
+                                       bool keep_rows, hone_initializer initializer, uint64_t seed);
+
+// Freezes each matrix and pointwise filter W that `glob` matches (null for all but a new head), and
+// trains W + alpha / rank * B A through A and B, where B starts at 0. Of the rest, only a new head
+// and what the options name still train. Inference and export use the sum.
+HONE_API hone_status hone_add_lora(hone_session* session, const char* glob, int64_t rank,
+                                   float alpha, uint64_t seed);
+
+// These two take `batch_count` batches: `inputs` has `input_count` tensors for each in turn.
+//
+// For a model whose exporter folded batch norm away: measures each convolution's output, and puts
+// a batch norm after it that leaves inference as it was.
+HONE_API hone_status hone_restore_batch_norm(hone_session* session, const hone_tensor* inputs,
+                                             size_t input_count, size_t batch_count);
+// Sets the running statistics of every batch norm, frozen or not, to the batches' mean ones.
+HONE_API hone_status hone_reestimate_batch_norm(hone_session* session, const hone_tensor* inputs,
+                                                size_t input_count, size_t batch_count);
+
 // ---- Saving -------------------------------------------------------------------------------------
 
-// A safetensors file with what has changed, the optimizer's state and the step count. An earlier
-// file is replaced only once the new one is whole.
+// A safetensors file with what trains or differs from the model file, and all that resuming needs.
+// An earlier file is replaced only once the new one is whole.
 HONE_API hone_status hone_save_checkpoint(hone_session* session, const char* path);
-// Refuses a damaged file, and one of another model. The learning rate stays as it is.
+// Refuses a damaged file, one of another model and one of a newer format. The options stay the
+// session's own.
 HONE_API hone_status hone_load_checkpoint(hone_session* session, const char* path);
+
+// Owns some bytes. It may outlive the session.
+typedef struct hone_buffer hone_buffer;
+
+HONE_API hone_status hone_buffer_view(const hone_buffer* buffer, const void** bytes, size_t* size);
+// Null is allowed.
+HONE_API void hone_buffer_destroy(hone_buffer* buffer);
+
+// The same two on the file's bytes.
+HONE_API hone_status hone_save_checkpoint_memory(hone_session* session, hone_buffer** buffer);
+HONE_API hone_status hone_load_checkpoint_memory(hone_session* session, const void* bytes,
+                                                 size_t size);
+
+typedef void (*hone_report_function)(void* context, const char* name, bool carried);
+
+// Takes from a checkpoint of any model its adaptations, and the tensors whose names and shapes fit.
+// The optimizer starts afresh, and the step count stays. Fails if none fits. Then `report`, which
+// may be null, is told of each of the checkpoint's parameters.
+HONE_API hone_status hone_load_by_name(hone_session* session, const char* path,
+                                       hone_report_function report, void* context);
+HONE_API hone_status hone_load_by_name_memory(hone_session* session, const void* bytes, size_t size,
+                                              hone_report_function report, void* context);
+
+// Text of the caller's own that checkpoints and snapshots carry, such as its place in the data.
+HONE_API hone_status hone_set_note(hone_session* session, const char* key, const char* note);
+// Null if there is none. Valid until the session's notes change.
+HONE_API hone_status hone_get_note(const hone_session* session, const char* key, const char** note);
+
+// What a checkpoint would hold, in memory that the budget does not count.
+typedef struct hone_snapshot hone_snapshot;
+
+HONE_API hone_status hone_snapshot_create(hone_session* session, hone_snapshot** snapshot);
+// Null is allowed.
+HONE_API void hone_snapshot_destroy(hone_snapshot* snapshot);
+// Undoes all that was done to the session since its snapshot, which can be used again.
+HONE_API hone_status hone_roll_back(hone_session* session, const hone_snapshot* snapshot);
 
 typedef enum hone_export_flag {
   HONE_EXPORT_KEEP_BATCH_NORM = 1  // leaves it unfolded, so that the file can be trained again
@@ -281,6 +474,7 @@ typedef struct hone_model_info {
   size_t parameter_count;
   size_t blocker_count;  // 0 where the model can be trained
   int32_t threads;       // that the session runs on
+  bool looks_folded;     // so that hone_restore_batch_norm() may help
 } hone_model_info;
 
 HONE_API hone_status hone_get_model_info(const hone_session* session, hone_model_info* info);
@@ -321,6 +515,8 @@ typedef struct hone_label_info {
   int64_t classes;  // class labels lie in [0, classes); 0 where the loss takes real numbers
   uint32_t rank;
   int64_t shape[HONE_MAX_RANK];
+  bool ignores_label;  // which is then allowed beside the classes
+  int64_t ignored_label;
 } hone_label_info;
 
 // The labels that the loss takes on `output` (null for the first) for inputs of these shapes, whose

@@ -13,6 +13,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <filesystem>
 #include <initializer_list>
 #include <memory>
@@ -210,6 +211,11 @@ class Outputs {
   }
 
   [[nodiscard]] size_t size() const { return tensors().size(); }
+  // As a call's argument, which is what features are for.
+  [[nodiscard]] std::vector<TensorView> views() const {
+    const std::span<const hone_tensor> all = tensors();
+    return {all.begin(), all.end()};
+  }
   TensorView operator[](size_t index) const {
     if (index >= size()) throw Error(HONE_INVALID_ARGUMENT, "there is no output at that index");
     return TensorView(tensors()[index]);
@@ -235,7 +241,22 @@ enum class Backend { kCpu = HONE_BACKEND_CPU, kReference = HONE_BACKEND_REFERENC
 enum class Loss {
   kAuto = HONE_LOSS_AUTO,
   kCrossEntropy = HONE_LOSS_CROSS_ENTROPY,
-  kMse = HONE_LOSS_MSE
+  kMse = HONE_LOSS_MSE,
+  kBinaryCrossEntropy = HONE_LOSS_BINARY_CROSS_ENTROPY,
+  kL1 = HONE_LOSS_L1,
+  kHuber = HONE_LOSS_HUBER,
+  kKl = HONE_LOSS_KL
+};
+
+struct LossTerm {
+  std::string output = {};  // empty for those that no other term names
+  Loss kind = Loss::kAuto;
+  float weight = 1;
+  float label_smoothing = 0;
+  std::vector<float> class_weights = {};
+  std::optional<int64_t> ignored_label = {};
+  float huber_delta = 1;
+  float temperature = 1;
 };
 
 enum class Initializer { kXavier = HONE_INITIALIZER_XAVIER, kKaiming = HONE_INITIALIZER_KAIMING };
@@ -244,6 +265,7 @@ struct Sgd {
   float learning_rate = 1e-3F;
   float momentum = 0;
   float weight_decay = 0;
+  bool nesterov = false;
 };
 
 struct Adam {
@@ -263,6 +285,33 @@ struct AdamW {
 };
 
 using Optimizer = std::variant<Adam, AdamW, Sgd>;
+
+struct Group {
+  std::string glob;
+  float rate_factor = 1;
+  float decay_factor = 1;
+};
+
+struct Schedule {
+  enum Kind {
+    kConstant = HONE_SCHEDULE_CONSTANT,
+    kStep = HONE_SCHEDULE_STEP,
+    kExponential = HONE_SCHEDULE_EXPONENTIAL,
+    kCosine = HONE_SCHEDULE_COSINE
+  };
+  Kind kind = kConstant;
+  int64_t warmup_updates = 0;
+  int64_t decay_updates = 0;
+  float decay_factor = 0;
+};
+
+// These add to Options::train.
+struct Presets {
+  bool head = false;
+  int64_t last_layers = 0;
+  bool biases = false;
+  bool norms = false;
+};
 
 struct BatchNormOptions {
   std::optional<float> momentum = {};  // the model file's by default
@@ -291,7 +340,14 @@ struct Preprocessing {
 
 struct Options {
   Optimizer optimizer = Adam{};
+  Schedule schedule = {};
+  std::vector<Group> groups = {};
+  float clip_norm = 0;  // 0 for no bound
+  int64_t steps_per_update = 1;
+  bool keep_gradients = false;
   Loss loss = Loss::kAuto;
+  std::vector<LossTerm> loss_terms = {};
+  Presets presets = {};
   std::vector<std::string> train = {};  // globs; all that can train by default
   std::vector<std::string> freeze = {};
   BatchNormOptions batch_norm = {};
@@ -303,6 +359,21 @@ struct Options {
   std::vector<std::string> input_shapes = {};  // "[NAME[:TYPE]:]1x3x224x224"
   int64_t input_batch = 0;                     // 0 for the file's, -1 for a free one
   std::vector<Preprocessing> preprocessing = {};
+};
+
+struct HeadOptions {
+  int64_t classes;
+  bool keep_rows = false;
+  std::string output = {};  // the first by default
+  Initializer initializer = Initializer::kXavier;
+  uint64_t seed = 0;
+};
+
+struct LoraOptions {
+  int64_t rank = 8;
+  std::optional<float> alpha = {};  // the rank by default
+  std::string glob = "*";
+  uint64_t seed = 0;
 };
 
 struct ExportOptions {
@@ -345,6 +416,7 @@ class COptions {
     }
     options_.preprocessing = preprocessing_.data();
     options_.preprocessing_count = preprocessing_.size();
+    set_tuning(from);
     std::visit([this](const auto& optimizer) { set(optimizer); }, from.optimizer);
   }
   COptions(const COptions&) = delete;
@@ -360,6 +432,33 @@ class COptions {
     return pointers;
   }
 
+  void set_tuning(const Options& from) {
+    options_.train_head = from.presets.head;
+    options_.train_last_layers = from.presets.last_layers;
+    options_.train_biases = from.presets.biases;
+    options_.train_norms = from.presets.norms;
+    for (const LossTerm& term : from.loss_terms) {
+      loss_terms_.push_back({term.output.c_str(), static_cast<hone_loss>(term.kind), term.weight,
+                             term.label_smoothing, term.class_weights.data(),
+                             term.class_weights.size(), term.ignored_label.has_value(),
+                             term.ignored_label.value_or(0), term.huber_delta, term.temperature});
+    }
+    options_.loss_terms = loss_terms_.data();
+    options_.loss_term_count = loss_terms_.size();
+    for (const Group& group : from.groups) {
+      groups_.push_back({group.glob.c_str(), group.rate_factor, group.decay_factor});
+    }
+    options_.groups = groups_.data();
+    options_.group_count = groups_.size();
+    options_.clip_norm = from.clip_norm;
+    options_.steps_per_update = from.steps_per_update;
+    options_.keep_gradients = from.keep_gradients;
+    options_.schedule = static_cast<hone_schedule>(from.schedule.kind);
+    options_.warmup_updates = from.schedule.warmup_updates;
+    options_.decay_updates = from.schedule.decay_updates;
+    options_.decay_factor = from.schedule.decay_factor;
+  }
+
   template <typename Kind>
   void set(const Kind& optimizer) {
     options_.learning_rate = optimizer.learning_rate;
@@ -367,6 +466,7 @@ class COptions {
     if constexpr (std::same_as<Kind, Sgd>) {
       options_.optimizer = HONE_OPTIMIZER_SGD;
       options_.momentum = optimizer.momentum;
+      options_.nesterov = optimizer.nesterov;
     } else {
       options_.optimizer = std::same_as<Kind, Adam> ? HONE_OPTIMIZER_ADAM : HONE_OPTIMIZER_ADAMW;
       options_.beta1 = optimizer.beta1;
@@ -380,7 +480,33 @@ class COptions {
   std::vector<const char*> outputs_;
   std::vector<const char*> input_shapes_;
   std::vector<hone_preprocessing> preprocessing_;
+  std::vector<hone_loss_term> loss_terms_;
+  std::vector<hone_group> groups_;
   hone_options options_ = {};
+};
+
+// Calls a function from C, and keeps what it throws until that has returned.
+template <typename Function>
+struct Callback {
+  const Function& function;
+  std::exception_ptr thrown = nullptr;
+
+  template <typename... Arguments>
+  static bool call(void* context, Arguments... arguments) noexcept {
+    auto& self = *static_cast<Callback*>(context);
+    try {
+      self.function(arguments...);
+      return true;
+    } catch (...) {
+      self.thrown = std::current_exception();
+      return false;
+    }
+  }
+
+  void finish(hone_status status) const {
+    if (thrown) std::rethrow_exception(thrown);
+    check(status);
+  }
 };
 
 }  // namespace detail
@@ -389,6 +515,7 @@ class COptions {
 
 using Metrics = hone_metrics;
 using MemoryEstimate = hone_memory;
+using Progress = hone_progress;
 
 struct Port {
   std::string name;
@@ -406,6 +533,20 @@ struct Parameter {
 struct LabelInfo {
   Shape shape;
   int64_t classes;  // 0 where the loss takes real numbers
+  std::optional<int64_t> ignored_label;
+};
+
+// The names of a checkpoint's parameters.
+struct LoadReport {
+  std::vector<std::string> carried;
+  std::vector<std::string> skipped;
+};
+
+class Snapshot {
+  friend class Session;
+  explicit Snapshot(hone_snapshot* handle) : handle_(handle) {}
+
+  std::unique_ptr<hone_snapshot, detail::Destroy<hone_snapshot_destroy>> handle_;
 };
 
 struct Profile {
@@ -488,6 +629,22 @@ class Session {
     detail::check(hone_infer(handle(), inputs.data(), inputs.size(), outputs.handle_.get()));
   }
 
+  void forward(Tensors inputs, Outputs& outputs) {
+    detail::check(hone_forward(handle(), inputs.data(), inputs.size(), outputs.handle_.get()));
+  }
+
+  void backward(Tensors inputs, Tensors output_gradients) {
+    detail::check(hone_backward(handle(), inputs.data(), inputs.size(), output_gradients.data(),
+                                output_gradients.size()));
+  }
+
+  void extract_features(Tensors inputs, Outputs& features) {
+    detail::check(
+        hone_extract_features(handle(), inputs.data(), inputs.size(), features.handle_.get()));
+  }
+
+  void set_cancelled(bool cancelled) { detail::check(hone_set_cancelled(handle(), cancelled)); }
+
   void set_learning_rate(float rate) { detail::check(hone_set_learning_rate(handle(), rate)); }
 
   [[nodiscard]] float learning_rate() const {
@@ -502,11 +659,60 @@ class Session {
     return steps;
   }
 
+  [[nodiscard]] Progress progress() const {
+    return detail::get<Progress>(hone_get_progress, handle());
+  }
+
+  // `glob` may be one name. `kinds` is hone_value_kind values joined by |.
+  [[nodiscard]] std::vector<float> values(const char* glob = nullptr,
+                                          uint32_t kinds = HONE_VALUES_ALL) const {
+    std::vector<float> floats(count_values(glob, kinds));
+    detail::check(hone_get_values(handle(), glob, kinds, floats.data(), floats.size()));
+    return floats;
+  }
+
+  void set_values(std::span<const float> floats, const char* glob = nullptr,
+                  uint32_t kinds = HONE_VALUES_ALL) {
+    detail::check(hone_set_values(handle(), glob, kinds, floats.data(), floats.size()));
+  }
+
+  [[nodiscard]] std::vector<float> gradients(const char* glob = nullptr) const {
+    std::vector<float> floats(count_values(glob, HONE_VALUES_TRAINED));
+    detail::check(hone_get_gradients(handle(), glob, floats.data(), floats.size()));
+    return floats;
+  }
+
   // With no glob, the whole model.
   void reinitialize(Initializer initializer, uint64_t seed, const char* glob = nullptr) {
     detail::check(
         hone_reinitialize(handle(), static_cast<hone_initializer>(initializer), glob, seed));
   }
+
+  // Calls `fill(name, shape, values)` for each parameter.
+  template <std::invocable<std::string_view, Shape, std::span<float>> Fill>
+  void reinitialize(const Fill& fill, uint64_t seed, const char* glob = nullptr) {
+    const auto forward_call = [&fill](const char* name, const int64_t* shape, uint32_t rank,
+                                      float* floats, size_t count) {
+      fill(std::string_view(name), Shape(std::span(shape, rank)), std::span(floats, count));
+    };
+    detail::Callback<decltype(forward_call)> callback{forward_call};
+    callback.finish(
+        hone_reinitialize_with(handle(), decltype(callback)::call, &callback, glob, seed));
+  }
+
+  void replace_head(const HeadOptions& head) {
+    detail::check(hone_replace_head(handle(), head.output.c_str(), head.classes, head.keep_rows,
+                                    static_cast<hone_initializer>(head.initializer), head.seed));
+  }
+
+  void add_lora(const LoraOptions& lora = {}) {
+    const float alpha = lora.alpha.value_or(static_cast<float>(lora.rank));
+    detail::check(hone_add_lora(handle(), lora.glob.c_str(), lora.rank, alpha, lora.seed));
+  }
+
+  // For these two, `batches` has all of the model's inputs for one batch after another.
+  void restore_batch_norm(Tensors batches) { measure(hone_restore_batch_norm, batches); }
+  void reestimate_batch_norm(Tensors batches) { measure(hone_reestimate_batch_norm, batches); }
 
   void save_checkpoint(const std::filesystem::path& path) {
     detail::check(hone_save_checkpoint(handle(), path.c_str()));
@@ -516,12 +722,55 @@ class Session {
     detail::check(hone_load_checkpoint(handle(), path.c_str()));
   }
 
+  std::vector<std::byte> checkpoint_bytes() {
+    hone_buffer* raw = nullptr;
+    detail::check(hone_save_checkpoint_memory(handle(), &raw));
+    const std::unique_ptr<hone_buffer, detail::Destroy<hone_buffer_destroy>> owner(raw);
+    const void* bytes = nullptr;
+    size_t size = 0;
+    detail::check(hone_buffer_view(raw, &bytes, &size));
+    return {static_cast<const std::byte*>(bytes), static_cast<const std::byte*>(bytes) + size};
+  }
+
+  void load_checkpoint(std::span<const std::byte> file) {
+    detail::check(hone_load_checkpoint_memory(handle(), file.data(), file.size()));
+  }
+
+  LoadReport load_by_name(const std::filesystem::path& path) {
+    return report_of(hone_load_by_name, path.c_str());
+  }
+
+  LoadReport load_by_name(std::span<const std::byte> file) {
+    return report_of(hone_load_by_name_memory, file.data(), file.size());
+  }
+
+  void set_note(const std::string& key, const std::string& text) {
+    detail::check(hone_set_note(handle(), key.c_str(), text.c_str()));
+  }
+
+  [[nodiscard]] std::optional<std::string> note(const std::string& key) const {
+    const char* text = nullptr;
+    detail::check(hone_get_note(handle(), key.c_str(), &text));
+    return text != nullptr ? std::optional<std::string>(text) : std::nullopt;
+  }
+
+  Snapshot snapshot() {
+    hone_snapshot* raw = nullptr;
+    detail::check(hone_snapshot_create(handle(), &raw));
+    return Snapshot(raw);
+  }
+
+  void roll_back(const Snapshot& earlier) {
+    detail::check(hone_roll_back(handle(), earlier.handle_.get()));
+  }
+
   void export_onnx(const std::filesystem::path& path, const ExportOptions& options = {}) {
     const uint32_t flags = options.keep_batch_norm ? uint32_t{HONE_EXPORT_KEEP_BATCH_NORM} : 0;
     detail::check(hone_export(handle(), path.c_str(), flags));
   }
 
   [[nodiscard]] int threads() const { return info().threads; }
+  [[nodiscard]] bool looks_folded() const { return info().looks_folded; }
 
   [[nodiscard]] std::vector<Port> inputs() const {
     return ports(hone_get_input, info().input_count);
@@ -555,7 +804,8 @@ class Session {
   LabelInfo label_info(Tensors inputs, const char* output = nullptr) {
     const auto labels = detail::get<hone_label_info>(hone_get_label_info, handle(), inputs.data(),
                                                      inputs.size(), output);
-    return {std::span(labels.shape, labels.rank), labels.classes};
+    return {std::span(labels.shape, labels.rank), labels.classes,
+            labels.ignores_label ? std::optional(labels.ignored_label) : std::nullopt};
   }
 
   // For a training step, or an inference where there are no labels.
@@ -591,6 +841,35 @@ class Session {
 
   [[nodiscard]] hone_model_info info() const {
     return detail::get<hone_model_info>(hone_get_model_info, handle());
+  }
+
+  [[nodiscard]] size_t count_values(const char* glob, uint32_t kinds) const {
+    size_t count = 0;
+    detail::check(hone_count_values(handle(), glob, kinds, &count));
+    return count;
+  }
+
+  void measure(decltype(&hone_restore_batch_norm) function, Tensors batches) {
+    const size_t count = info().input_count;
+    if (count == 0 || batches.size() % count != 0) {
+      throw Error(HONE_INVALID_ARGUMENT, "each batch takes one tensor for each input");
+    }
+    detail::check(function(handle(), batches.data(), count, batches.size() / count));
+  }
+
+  template <typename Load, typename... Source>
+  LoadReport report_of(Load load, Source... source) {
+    LoadReport report;
+    const auto add = [&report](const char* name, bool carried) {
+      (carried ? report.carried : report.skipped).emplace_back(name);
+    };
+    using Callback = detail::Callback<decltype(add)>;
+    Callback callback{add};
+    const hone_report_function tell = [](void* context, const char* name, bool carried) {
+      Callback::call(context, name, carried);
+    };
+    callback.finish(load(handle(), source..., tell, &callback));
+    return report;
   }
 
   [[nodiscard]] std::vector<Port> ports(decltype(&hone_get_input) getter, size_t count) const {

@@ -43,6 +43,8 @@ hone_status status_of(ErrorKind kind) {
       return HONE_IO_ERROR;
     case ErrorKind::kOutOfMemory:
       return HONE_OUT_OF_MEMORY;
+    case ErrorKind::kCancelled:
+      return HONE_CANCELLED;
     case ErrorKind::kInternal:
       break;
   }

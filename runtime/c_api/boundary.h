@@ -40,6 +40,12 @@ std::span<const T> list_of(const T* first, size_t count, std::string_view name) 
   return {count > 0 ? not_null(first, name) : first, count};
 }
 
+inline std::span<const std::byte> file_of(const void* bytes, size_t size, std::string_view name) {
+  return list_of(static_cast<const std::byte*>(bytes), size, name);
+}
+
+inline std::string glob_of(const char* glob) { return glob != nullptr ? glob : "*"; }
+
 inline std::vector<std::string> strings_of(const char* const* first, size_t count,
                                            std::string_view name) {
   std::vector<std::string> list;

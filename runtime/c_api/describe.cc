@@ -31,7 +31,8 @@ hone_status hone_get_model_info(const hone_session* session, hone_model_info* in
                 .output_count = opened.model().outputs.size(),
                 .parameter_count = opened.parameters().size(),
                 .blocker_count = opened.blockers().size(),
-                .threads = session->threads});
+                .threads = session->threads,
+                .looks_folded = opened.looks_folded()});
   });
 }
 
@@ -53,9 +54,8 @@ hone_status hone_get_parameter(const hone_session* session, size_t index,
                                hone_parameter* parameter) {
   return core::with_session(session, [&](const core::Session& opened) {
     const core::Parameter& found = core::element(opened.parameters(), index, "parameter");
-    const hone_parameter described = {.name = found.name.c_str(),
-                                      .reason = found.reason.c_str(),
-                                      .trains = found.status == core::Parameter::Status::kTrained};
+    const hone_parameter described = {
+        .name = found.name.c_str(), .reason = found.reason.c_str(), .trains = found.trains()};
     core::fill(parameter, "parameter", core::with_shape(described, found.shape));
   });
 }
@@ -73,8 +73,10 @@ hone_status hone_get_label_info(hone_session* session, const hone_tensor* inputs
     const core::Labels labels = opened.expected_labels(
         session->inputs.view(inputs, input_count, "inputs", core::kShapesOnly),
         output != nullptr ? output : "");
-    core::fill(info, "info",
-               core::with_shape(hone_label_info{.classes = labels.classes}, labels.shape));
+    const hone_label_info described = {.classes = labels.classes,
+                                       .ignores_label = labels.ignored.has_value(),
+                                       .ignored_label = labels.ignored.value_or(0)};
+    core::fill(info, "info", core::with_shape(described, labels.shape));
   });
 }
 

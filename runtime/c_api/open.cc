@@ -4,77 +4,24 @@
 
 #include "formats/caffe2_reader.h"
 #include "formats/onnx_reader.h"
-#include "runtime/c_api/model_edits.h"
 #include "runtime/c_api/session_handle.h"
+#include "runtime/c_api/session_options.h"
 #include "runtime/cpu/cpu_backend.h"
 #include "runtime/reference/reference_backend.h"
 
 namespace hone::core {
 namespace {
 
-// Each in the order of its enum in hone.h.
+// In the order of its enum in hone.h.
 constexpr std::array kBackends = {HONE_BACKEND_CPU, HONE_BACKEND_REFERENCE};
-constexpr std::array kLosses = {LossKind::kAutomatic, LossKind::kCrossEntropy,
-                                LossKind::kMeanSquaredError};
-constexpr std::array kOptimizers = {Optimizer::Kind::kSgd, Optimizer::Kind::kAdam,
-                                    Optimizer::Kind::kAdamW};
 
 constexpr int32_t kMostThreads = 256;
-constexpr float kDefault = HONE_DEFAULT;
-
-hone_options default_options() {
-  const Optimizer optimizer;
-  return {.struct_size = sizeof(hone_options),
-          .optimizer = HONE_OPTIMIZER_ADAM,
-          .learning_rate = SessionOptions().learning_rate,
-          .beta1 = optimizer.beta1,
-          .beta2 = optimizer.beta2,
-          .epsilon = optimizer.epsilon,
-          .weight_decay = kDefault,
-          .batch_norm_momentum = kDefault};
-}
 
 // The caller's, with the defaults for fields that its header did not have yet.
 hone_options complete(const hone_options* given) {
   hone_options options = default_options();
   if (given != nullptr) std::memcpy(&options, given, shared_size(given, "options"));
   return options;
-}
-
-std::span<const std::byte> file_of(const void* bytes, size_t size, std::string_view name) {
-  return list_of(static_cast<const std::byte*>(bytes), size, name);
-}
-
-Optimizer optimizer_of(const hone_options& options) {
-  const Optimizer::Kind kind = look_up(kOptimizers, options.optimizer, "hone_optimizer");
-  const float usual_decay = kind == Optimizer::Kind::kAdamW ? 0.01F : 0;
-  return {.kind = kind,
-          .momentum = options.momentum,
-          .beta1 = options.beta1,
-          .beta2 = options.beta2,
-          .epsilon = options.epsilon,
-          .weight_decay = options.weight_decay == kDefault ? usual_decay : options.weight_decay};
-}
-
-SessionOptions session_options(const hone_options& options) {
-  SessionOptions result = {
-      .edits = model_edits(options),
-      .selection = {.train = strings_of(options.train, options.train_count, "train"),
-                    .freeze = strings_of(options.freeze, options.freeze_count, "freeze")},
-      .loss = look_up(kLosses, options.loss, "hone_loss"),
-      .training = {.optimizer = optimizer_of(options),
-                   .batch_norm = {.biased_variance = options.batch_norm_biased_variance,
-                                  .frozen = options.batch_norm_frozen}},
-      .learning_rate = options.learning_rate,
-      .seed = options.seed};
-  if (options.batch_norm_momentum != kDefault) {
-    result.training.batch_norm.momentum = options.batch_norm_momentum;
-  }
-  if (options.memory_budget > 0) {
-    result.memory_budget =
-        static_cast<int64_t>(std::min<uint64_t>(options.memory_budget, kNoLimit));
-  }
-  return result;
 }
 
 int32_t threads_for(hone_backend backend, int32_t asked) {

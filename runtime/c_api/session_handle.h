@@ -30,15 +30,25 @@ struct hone_session {
   int32_t threads;
   hone::core::TensorList inputs = {};
   hone::core::TensorList labels = {};
-  mutable std::mutex mutex = {};
+  hone::core::TensorList warm_inputs = {};  // of an inference that runs beside a step
 };
 
 namespace hone::core {
 
-template <typename Handle, typename Action>
-hone_status with_session(Handle* handle, const Action& action) noexcept {
+template <typename Action>
+hone_status with_session(const hone_session* handle, const Action& action) noexcept {
   return guarded([&] {
-    const std::lock_guard lock(not_null(handle, "session")->mutex);
+    const std::lock_guard state(not_null(handle, "session")->session.turns().state);
+    action(handle->session);
+  });
+}
+
+template <typename Action>
+hone_status with_session(hone_session* handle, const Action& action) noexcept {
+  return guarded([&] {
+    Turns& turns = not_null(handle, "session")->session.turns();
+    const std::lock_guard worker(turns.worker);
+    const std::lock_guard state(turns.state);
     action(handle->session);
   });
 }

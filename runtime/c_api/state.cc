@@ -1,9 +1,25 @@
-// hone.h: changing, saving and releasing what a session holds.
-#include <array>
-
+// hone.h: reading, changing and releasing what a session holds.
 #include "runtime/c_api/session_handle.h"
 
 namespace core = hone::core;
+
+namespace {
+
+core::ValueFilter filter_of(const char* glob, uint32_t kinds) {
+  if (kinds > HONE_VALUES_ALL) {
+    core::fail(core::ErrorKind::kInvalidArgument, kinds, " holds an unknown hone_value_kind");
+  }
+  return {.glob = core::glob_of(glob),
+          .trained = (kinds & HONE_VALUES_TRAINED) != 0,
+          .frozen = (kinds & HONE_VALUES_FROZEN) != 0,
+          .statistics = (kinds & HONE_VALUES_STATISTICS) != 0};
+}
+
+std::span<float> room_at(float* values, size_t count) {
+  return {count > 0 ? core::not_null(values, "values") : values, count};
+}
+
+}  // namespace
 
 hone_status hone_set_learning_rate(hone_session* session, float learning_rate) {
   return core::with_session(
@@ -18,38 +34,58 @@ hone_status hone_get_learning_rate(const hone_session* session, float* learning_
 
 hone_status hone_get_step_count(const hone_session* session, int64_t* steps) {
   return core::with_session(session, [&](const core::Session& opened) {
-    *core::not_null(steps, "steps") = opened.step_count();
+    *core::not_null(steps, "steps") = opened.progress().steps;
   });
 }
 
-hone_status hone_reinitialize(hone_session* session, hone_initializer initializer, const char* glob,
-                              uint64_t seed) {
-  constexpr std::array kInitializers = {core::Initializer::kXavier, core::Initializer::kKaiming};
-  return core::with_session(session, [&](core::Session& opened) {
-    opened.reinitialize(core::look_up(kInitializers, initializer, "hone_initializer"),
-                        glob != nullptr ? glob : "*", seed);
+hone_status hone_get_progress(const hone_session* session, hone_progress* progress) {
+  return core::with_session(session, [&](const core::Session& opened) {
+    core::fill(progress, "progress",
+               {.updates = opened.progress().updates,
+                .pending_steps = opened.progress().pending_steps,
+                .scheduled_rate = opened.scheduled_rate()});
   });
 }
 
-hone_status hone_save_checkpoint(hone_session* session, const char* path) {
-  return core::with_session(session, [&](core::Session& opened) {
-    opened.save_checkpoint(core::not_null(path, "path"));
+hone_status hone_count_values(const hone_session* session, const char* glob, uint32_t kinds,
+                              size_t* count) {
+  return core::with_session(session, [&](const core::Session& opened) {
+    *core::not_null(count, "count") = opened.count_values(filter_of(glob, kinds));
   });
 }
 
-hone_status hone_load_checkpoint(hone_session* session, const char* path) {
-  return core::with_session(session, [&](core::Session& opened) {
-    opened.load_checkpoint(core::not_null(path, "path"));
+hone_status hone_get_values(const hone_session* session, const char* glob, uint32_t kinds,
+                            float* values, size_t count) {
+  return core::with_session(session, [&](const core::Session& opened) {
+    opened.get_values(filter_of(glob, kinds), room_at(values, count));
   });
 }
 
-hone_status hone_export(hone_session* session, const char* path, uint32_t flags) {
+hone_status hone_set_values(hone_session* session, const char* glob, uint32_t kinds,
+                            const float* values, size_t count) {
   return core::with_session(session, [&](core::Session& opened) {
-    if ((flags & ~uint32_t{HONE_EXPORT_KEEP_BATCH_NORM}) != 0) {
-      core::fail(core::ErrorKind::kInvalidArgument, flags, " holds an unknown hone_export_flag");
-    }
-    opened.export_onnx(core::not_null(path, "path"), flags != 0 ? core::ExportedBatchNorm::kKept
-                                                                : core::ExportedBatchNorm::kFolded);
+    opened.set_values(filter_of(glob, kinds), core::list_of(values, count, "values"));
+  });
+}
+
+hone_status hone_get_gradients(const hone_session* session, const char* glob, float* values,
+                               size_t count) {
+  return core::with_session(session, [&](const core::Session& opened) {
+    opened.get_gradients(core::glob_of(glob), room_at(values, count));
+  });
+}
+
+hone_status hone_set_note(hone_session* session, const char* key, const char* note) {
+  return core::with_session(session, [&](core::Session& opened) {
+    opened.set_note(core::not_null(key, "key"), core::not_null(note, "note"));
+  });
+}
+
+hone_status hone_get_note(const hone_session* session, const char* key, const char** note) {
+  return core::with_session(session, [&](const core::Session& opened) {
+    const auto& notes = opened.progress().notes;
+    const auto found = notes.find(core::not_null(key, "key"));
+    *core::not_null(note, "note") = found == notes.end() ? nullptr : found->second.c_str();
   });
 }
 

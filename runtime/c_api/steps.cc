@@ -10,7 +10,8 @@ struct hone_outputs {
   };
 
   // Copies a session's results, and gives them the types that the model declares.
-  void assign(core::Arrays results, std::span<const core::Port> ports) {
+  void assign(const core::Results& given) {
+    const auto [results, ports] = given;
     tensors.clear();
     tensors.reserve(results.size());
     storage.resize(results.size());
@@ -34,11 +35,24 @@ struct hone_outputs {
   std::vector<hone_tensor> tensors;
 };
 
+namespace {
+
+hone_status compute_into(hone_outputs* outputs, core::Mode mode, hone_session* session,
+                         const hone_tensor* inputs, size_t input_count) {
+  return core::with_session(session, [&](core::Session& opened) {
+    core::not_null(outputs, "outputs")
+        ->assign(opened.compute(mode, session->inputs.view(inputs, input_count, "inputs")));
+  });
+}
+
+}  // namespace
+
 hone_status hone_train_step(hone_session* session, const hone_tensor* inputs, size_t input_count,
                             const hone_tensor* labels, size_t label_count, float* loss) {
   return core::with_session(session, [&](core::Session& opened) {
-    const float result = opened.train_step(session->inputs.view(inputs, input_count, "inputs"),
-                                           session->labels.view(labels, label_count, "labels"));
+    const float result =
+        opened.train_step(core::Mode::kTrain, session->inputs.view(inputs, input_count, "inputs"),
+                          session->labels.view(labels, label_count, "labels"));
     if (loss != nullptr) *loss = result;
   });
 }
@@ -46,20 +60,49 @@ hone_status hone_train_step(hone_session* session, const hone_tensor* inputs, si
 hone_status hone_evaluate(hone_session* session, const hone_tensor* inputs, size_t input_count,
                           const hone_tensor* labels, size_t label_count, hone_metrics* metrics) {
   return core::with_session(session, [&](core::Session& opened) {
-    const auto [loss, accuracy] =
+    const auto [loss, accuracy, count] =
         opened.evaluate(session->inputs.view(inputs, input_count, "inputs"),
                         session->labels.view(labels, label_count, "labels"));
-    core::fill(metrics, "metrics", {.loss = loss, .accuracy = accuracy});
+    core::fill(metrics, "metrics", {.loss = loss, .accuracy = accuracy, .count = count});
   });
 }
 
 hone_status hone_infer(hone_session* session, const hone_tensor* inputs, size_t input_count,
                        hone_outputs* outputs) {
-  return core::with_session(session, [&](core::Session& opened) {
-    core::not_null(outputs, "outputs")
-        ->assign(opened.infer(session->inputs.view(inputs, input_count, "inputs")),
-                 opened.model().outputs);
+  bool is_cold = false;
+  const hone_status status = core::guarded([&] {
+    core::Session& opened = core::not_null(session, "session")->session;
+    core::not_null(outputs, "outputs");
+    const std::lock_guard state(opened.turns().state);
+    const auto results =
+        opened.infer_if_warm(session->warm_inputs.view(inputs, input_count, "inputs"));
+    if (results) outputs->assign(*results);
+    is_cold = !results;
   });
+  return is_cold ? compute_into(outputs, core::Mode::kInfer, session, inputs, input_count) : status;
+}
+
+hone_status hone_forward(hone_session* session, const hone_tensor* inputs, size_t input_count,
+                         hone_outputs* outputs) {
+  return compute_into(outputs, core::Mode::kForward, session, inputs, input_count);
+}
+
+hone_status hone_backward(hone_session* session, const hone_tensor* inputs, size_t input_count,
+                          const hone_tensor* gradients, size_t gradient_count) {
+  return core::with_session(session, [&](core::Session& opened) {
+    opened.train_step(core::Mode::kBackward, session->inputs.view(inputs, input_count, "inputs"),
+                      session->labels.view(gradients, gradient_count, "gradients"));
+  });
+}
+
+hone_status hone_extract_features(hone_session* session, const hone_tensor* inputs,
+                                  size_t input_count, hone_outputs* features) {
+  return compute_into(features, core::Mode::kFeatures, session, inputs, input_count);
+}
+
+hone_status hone_set_cancelled(hone_session* session, bool cancelled) {
+  return core::guarded(
+      [&] { core::not_null(session, "session")->session.turns().is_cancelled = cancelled; });
 }
 
 hone_status hone_outputs_create(hone_outputs** outputs) {

@@ -64,6 +64,10 @@ class CpuBackend final : public HostBackend {
     return kernel;
   }
 
+  [[nodiscard]] std::unique_ptr<Backend> twin() const override {
+    return std::make_unique<CpuBackend>(device_.machine);
+  }
+
   // Multiplications in registers, and reads of more memory than the caches hold.
   Peak measure_peak() override {
     constexpr int64_t kIterations = 1 << 19;

@@ -45,6 +45,10 @@ class ReferenceBackend final : public HostBackend {
     return bind_reference_kernel(graph, launch.node);
   }
 
+  [[nodiscard]] std::unique_ptr<Backend> twin() const override {
+    return std::make_unique<ReferenceBackend>();
+  }
+
   // The best that this backend's own means reach: a square product, and a copy beyond the caches.
   Peak measure_peak() override {
     constexpr int64_t kSide = 256;

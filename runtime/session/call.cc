@@ -11,10 +11,6 @@ std::string list_names(std::span<const Port> ports) {
   return names;
 }
 
-bool has_float_labels(const Call& call) {
-  return call.mode != Mode::kInfer && is_floating(call.labels().type);
-}
-
 }  // namespace
 
 size_t find_port(std::span<const Port> ports, std::string_view kind, std::string_view name,
@@ -27,19 +23,20 @@ size_t find_port(std::span<const Port> ports, std::string_view kind, std::string
        "s are ", list_names(ports));
 }
 
-void Call::match(const Model& model, Mode new_mode, std::span<const ArrayView> inputs,
+void Call::match(std::span<const Port> input_ports, std::span<const Port> output_ports,
+                 Mode new_mode, std::span<const ArrayView> inputs,
                  std::span<const ArrayView> given_labels) {
   mode = new_mode;
   deciding_inputs.clear();
-  input_count = model.inputs.size();
+  input_count = input_ports.size();
   if (inputs.size() != input_count) {
     fail(ErrorKind::kInvalidArgument, "the call has ", inputs.size(), " inputs, but the model has ",
-         input_count, ": ", list_names(model.inputs));
+         input_count, ": ", list_names(input_ports));
   }
   arrays.assign(input_count, {});
   for (size_t place = 0; place < input_count; ++place) {
-    const size_t index = find_port(model.inputs, "input", inputs[place].name, place);
-    const std::string& name = model.inputs[index].name;
+    const size_t index = find_port(input_ports, "input", inputs[place].name, place);
+    const std::string& name = input_ports[index].name;
     if (!arrays[index].name.empty()) {
       fail(ErrorKind::kInvalidArgument, "input \"", name, "\" is given twice");
     }
@@ -47,18 +44,24 @@ void Call::match(const Model& model, Mode new_mode, std::span<const ArrayView> i
     arrays[index].name = name;
   }
 
-  labelled_output = 0;
-  if (mode == Mode::kInfer) return;
-  if (given_labels.size() != 1) {
-    fail(given_labels.empty() ? ErrorKind::kInvalidArgument : ErrorKind::kUnsupported,
-         "the loss takes labels for one output, but the call has ", given_labels.size(),
-         " label tensors");
+  labelled_outputs.clear();
+  if (!is_training(mode) && mode != Mode::kEvaluate) return;
+  if (given_labels.empty()) {
+    fail(ErrorKind::kInvalidArgument, "the call has no ",
+         mode == Mode::kBackward ? "gradients" : "labels");
   }
-  if (given_labels[0].row_stride != 0) {
-    fail(ErrorKind::kUnsupported, "labels have to be dense, with no gaps between their rows");
+  if (given_labels.size() > output_ports.size() && given_labels.back().name.empty()) {
+    fail(ErrorKind::kInvalidArgument, "the call has ", given_labels.size(),
+         " label tensors, which is more than the outputs, so they have to name theirs");
   }
-  labelled_output = find_port(model.outputs, "output", given_labels[0].name, 0);
-  arrays.push_back(given_labels[0]);
+  for (const ArrayView& each : given_labels) {
+    if (each.row_stride != 0) {
+      fail(ErrorKind::kUnsupported, "labels have to be dense, with no gaps between their rows");
+    }
+    labelled_outputs.push_back(
+        find_port(output_ports, "output", each.name, labelled_outputs.size()));
+    arrays.push_back(each);
+  }
 }
 
 std::vector<Shape> Call::input_shapes() const {
@@ -70,9 +73,9 @@ std::vector<Shape> Call::input_shapes() const {
 }
 
 Signature::Signature(const Call& call)
-    : mode_(call.mode),
-      labelled_output_(call.labelled_output),
-      has_float_labels_(has_float_labels(call)) {
+    : mode_(call.mode), has_features_(call.has_features), labelled_outputs_(call.labelled_outputs) {
+  for (const ArrayView& labels : call.labels())
+    are_float_labels_.push_back(is_floating(labels.type));
   for (const ArrayView& array : call.arrays) {
     shapes_.emplace_back(array.shape.begin(), array.shape.end());
   }
@@ -87,13 +90,18 @@ bool Signature::matches(const Call& call) const {
   const auto has_shape = [](const ArrayView& array, const Shape& shape) {
     return std::equal(shape.begin(), shape.end(), array.shape.begin(), array.shape.end());
   };
+  const auto is_alike = [](bool is_float, const ArrayView& labels) {
+    return is_float == is_floating(labels.type);
+  };
   const auto is_unchanged = [&](const auto& deciding) {
     const ArrayView& array = call.arrays[deciding.first];
     return array.type == deciding.second.type() &&
            std::ranges::equal(array.bytes, deciding.second.bytes());
   };
-  return mode_ == call.mode && labelled_output_ == call.labelled_output &&
-         has_float_labels_ == has_float_labels(call) &&
+  return mode_ == call.mode && has_features_ == call.has_features &&
+         labelled_outputs_ == call.labelled_outputs &&
+         std::equal(are_float_labels_.begin(), are_float_labels_.end(), call.labels().begin(),
+                    is_alike) &&
          std::equal(call.arrays.begin(), call.arrays.end(), shapes_.begin(), shapes_.end(),
                     has_shape) &&
          std::all_of(deciding_inputs_.begin(), deciding_inputs_.end(), is_unchanged);

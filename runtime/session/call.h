@@ -13,24 +13,41 @@
 
 namespace hone::core {
 
-enum class Mode { kTrain, kEvaluate, kInfer };
+enum class Mode {
+  kTrain,
+  kBackward,  // a training step whose labels are the outputs' gradients
+  kEvaluate,
+  kInfer,
+  kForward,  // the outputs as a training step has them
+  kFeatures,
+  kNormStatistics,
+  kConvolutionStatistics,
+};
+
+constexpr bool is_training(Mode mode) { return mode == Mode::kTrain || mode == Mode::kBackward; }
 
 struct Call {
   Mode mode = Mode::kInfer;
-  // In the step graph's order: the model's inputs, then any labels, then any schedule and key.
+  bool has_features = false;  // in place of the model's inputs
+  // In the step graph's order: the inputs, then any labels, then any of the step's controls.
   std::vector<ArrayView> arrays;
   size_t input_count = 0;
-  size_t labelled_output = 0;
+  std::vector<size_t> labelled_outputs;  // by label
   // The inputs whose values were read to build its graph, such as a Reshape's target.
   std::set<size_t> deciding_inputs;
 
   // An array with no name stands for the port at its own place. Fails, listing the model's names,
-  // unless each input is given once, and labels for one output in the modes that take them.
-  void match(const Model& model, Mode new_mode, std::span<const ArrayView> inputs,
-             std::span<const ArrayView> labels);
+  // unless each input is given once, and some labels in the modes that take them.
+  void match(std::span<const Port> input_ports, std::span<const Port> output_ports, Mode new_mode,
+             std::span<const ArrayView> inputs, std::span<const ArrayView> labels);
 
   [[nodiscard]] std::vector<Shape> input_shapes() const;
-  [[nodiscard]] const ArrayView& labels() const { return arrays[input_count]; }
+  [[nodiscard]] std::span<const ArrayView> labels() const {
+    return std::span(arrays).subspan(input_count, labelled_outputs.size());
+  }
+  [[nodiscard]] int64_t batch() const {
+    return input_count == 0 || arrays[0].shape.empty() ? 1 : arrays[0].shape[0];
+  }
 };
 
 // All of a call that its program depends on.
@@ -40,12 +57,13 @@ class Signature {
 
   [[nodiscard]] bool matches(const Call& call) const;
   [[nodiscard]] bool is_decided_by(size_t input) const { return deciding_inputs_.contains(input); }
-  [[nodiscard]] bool trains() const { return mode_ == Mode::kTrain; }
+  [[nodiscard]] Mode mode() const { return mode_; }
 
  private:
   Mode mode_;
-  size_t labelled_output_;
-  bool has_float_labels_;  // which bears on the choice of loss
+  bool has_features_;
+  std::vector<size_t> labelled_outputs_;
+  std::vector<bool> are_float_labels_;  // which bears on the choice of loss
   std::vector<Shape> shapes_;
   std::map<size_t, Tensor> deciding_inputs_;
 };

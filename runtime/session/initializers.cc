@@ -17,7 +17,8 @@ float bound_for(const Parameter& parameter, Initializer initializer) {
   while (shape.size() < 2) shape.insert(shape.begin(), 1);
   const int64_t taps = element_count(std::span(shape).subspan(2));
   const int64_t fans = (initializer == Initializer::kXavier ? shape[0] : 0) + shape[1];
-  return std::sqrt(6 / static_cast<float>(fans * taps));
+  return std::sqrt((initializer == Initializer::kLinear ? 1.0F : 6.0F) /
+                   static_cast<float>(fans * taps));
 }
 
 // The standard fixes the output of seed_seq and of the engine, but not that of its distributions.

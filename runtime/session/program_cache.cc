@@ -10,13 +10,14 @@
 namespace hone::core {
 namespace {
 
-// A full and a short batch each for training and for evaluation, and two shapes of inference.
-constexpr size_t kMostPrograms = 6;
+// A full and a short batch each for training and for evaluation, two shapes of inference, and
+// two for features or a forward pass.
+constexpr size_t kMostPrograms = 8;
 
 constexpr int64_t kMebibyte = 1 << 20;
 
 [[noreturn]] void refuse(const Call& call, int64_t budget_floats, int64_t least_floats) {
-  fail(ErrorKind::kOutOfMemory, call.mode == Mode::kTrain ? "a training step" : "an inference",
+  fail(ErrorKind::kOutOfMemory, is_training(call.mode) ? "a training step" : "an inference",
        " at these shapes does not fit the memory budget of ",
        static_cast<double>(bytes_of(budget_floats)) / kMebibyte,
        " MiB. The least budget that would do is ", divide_up(bytes_of(least_floats), kMebibyte),
@@ -34,6 +35,7 @@ int64_t Footprint::total() const {
 ProgramCache::ProgramCache(Store& store, Backend& backend, std::optional<int64_t> budget_bytes)
     : store_(store),
       backend_(backend),
+      twin_(backend.twin()),
       budget_floats_(budget_bytes.value_or(kNoLimit) / bytes_of(1)) {}
 
 CachedProgram* ProgramCache::find(const Call& call) {
@@ -49,7 +51,7 @@ CachedProgram* ProgramCache::find(const Call& call) {
 // Training always gets the layouts that it wants. The rest take those that are in use as they are.
 ProgramCache::Draft ProgramCache::draft(const Call& call, Graph graph) const {
   std::set<std::string> settled;
-  if (call.mode != Mode::kTrain) {
+  if (!is_training(call.mode)) {
     for (const CachedProgram& cached : programs_) {
       settled.insert(cached.state_names.begin(), cached.state_names.end());
     }
@@ -63,12 +65,13 @@ ProgramCache::Draft ProgramCache::draft(const Call& call, Graph graph) const {
 
   std::vector<ChannelPicks> picks = pick_channels(graph);
   transpose_inputs_first(graph);
-  Schedule schedule = make_schedule(std::move(graph), backend_, is_settled);
+  Backend& backend = backend_for(call.mode);
+  Schedule schedule = make_schedule(std::move(graph), backend, is_settled);
   Footprint footprint = {.states = store_.sizes_after(schedule.state_values()),
                          .kept = schedule.kept_floats()};
   const int64_t limit = budget_floats_ - footprint.total();
   Itinerary itinerary = make_itinerary(
-      schedule, backend_, [&](const TaskList& list) { return plan_arena(list, limit); });
+      schedule, backend, [&](const TaskList& list) { return plan_arena(list, limit); });
   for (size_t i = 0; i < picks.size(); ++i) itinerary.inputs[i].picks = std::move(picks[i]);
   footprint.arena = itinerary.arena_floats;
   return {std::move(schedule), std::move(itinerary), std::move(footprint)};
@@ -81,6 +84,10 @@ Footprint ProgramCache::measure(const Call& call, Graph graph) const {
 CachedProgram& ProgramCache::add(const Call& call, LossGraph source) {
   std::vector<bool> exposed = find_inputs_that_gradients_expose(source.graph);
   if (!backend_.propagates_nan()) exposed.assign(exposed.size(), false);
+  std::vector<std::string> output_names;
+  for (const ValueId output : source.graph.outputs) {
+    output_names.push_back(source.graph.values[output].name);
+  }
   auto [schedule, itinerary, footprint] = draft(call, std::move(source.graph));
   if (footprint.total() > budget_floats_) refuse(call, budget_floats_, footprint.total());
 
@@ -101,21 +108,28 @@ CachedProgram& ProgramCache::add(const Call& call, LossGraph source) {
   drop_programs_that_cannot_fit(store_floats);
   make_room(store_floats - store_.floats() + footprint.kept, 0);
   store_.place(states);
-  programs_.push_front({Signature(call), backend_.load(schedule, std::move(itinerary), store_),
-                        std::move(source.labels), std::move(exposed), std::move(names)});
+  programs_.push_front(
+      {Signature(call), backend_for(call.mode).load(schedule, std::move(itinerary), store_),
+       std::move(source.labels), std::move(exposed), std::move(names), std::move(output_names)});
   return programs_.front();
 }
 
 Arena& ProgramCache::lend_arena() {
   const CachedProgram& cached = programs_.front();
-  std::unique_ptr<Arena>& arena = cached.signature.trains() ? training_arena_ : inference_arena_;
+  const Mode mode = cached.signature.mode();
+  std::unique_ptr<Arena>& arena = mode == Mode::kInfer ? inference_arena_ : training_arena_;
   const int64_t floats = cached.program->itinerary().arena_floats;
   if (!arena || arena->size() < floats) {
     arena = {};
     make_room(floats, 1);
-    arena = backend_.allocate_arena(floats);
+    arena = backend_for(mode).allocate_arena(floats);
   }
   return *arena;
+}
+
+bool ProgramCache::has_arena() const {
+  return inference_arena_ &&
+         inference_arena_->size() >= programs_.front().program->itinerary().arena_floats;
 }
 
 void ProgramCache::make_room_for_copies(int copies) {

@@ -1,5 +1,5 @@
-// Compiles a session's programs, keeps the latest few, and lends them their arenas: one for those
-// that train, and one for the rest.
+// Compiles a session's programs, keeps the latest few, and lends them their arenas: one for
+// inference, and one for the rest, so that the two can run at once.
 //
 // It also holds the memory budget, which bounds the store, the programs and the arenas together.
 // A program is planned as if it were alone with the store; the other arena, and then the programs
@@ -32,9 +32,10 @@ struct Footprint {
 struct CachedProgram {
   Signature signature;
   std::unique_ptr<Program> program;
-  Labels labels;
+  std::vector<Labels> labels;
   std::vector<bool> gradients_expose_input;  // see finite_inputs.h
   std::vector<std::string> state_names;
+  std::vector<std::string> output_names;  // where the graph gives any
 };
 
 class ProgramCache {
@@ -49,6 +50,11 @@ class ProgramCache {
   CachedProgram& add(const Call& call, LossGraph source);
   // For the program that was found or added last. Allocates only where the arena has to grow.
   Arena& lend_arena();
+
+  // Whether that program, an inference, has its arena already.
+  [[nodiscard]] bool has_arena() const;
+  // Whether an inference can run while another program does.
+  [[nodiscard]] bool infers_aside() const { return twin_ != nullptr; }
 
   // What add() would plan, or else the least that it could. Changes nothing.
   [[nodiscard]] Footprint measure(const Call& call, Graph graph) const;
@@ -68,12 +74,16 @@ class ProgramCache {
     Footprint footprint;
   };
 
+  [[nodiscard]] Backend& backend_for(Mode mode) const {
+    return mode == Mode::kInfer && twin_ ? *twin_ : backend_;
+  }
   [[nodiscard]] Draft draft(const Call& call, Graph graph) const;
   void drop_programs_that_cannot_fit(int64_t store_floats);
   void make_room(int64_t floats, size_t programs_to_spare);
 
   Store& store_;
   Backend& backend_;
+  std::unique_ptr<Backend> twin_;  // for inference, where the backend has one
   int64_t budget_floats_;
   std::list<CachedProgram> programs_;  // the one used last comes first
   std::unique_ptr<Arena> training_arena_;

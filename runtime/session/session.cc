@@ -1,27 +1,32 @@
 #include "runtime/session/session.h"
 
 #include <algorithm>
-#include <system_error>
+#include <cmath>
 #include <utility>
 
 #include "formats/fingerprint.h"
-#include "formats/onnx_writer.h"
-#include "runtime/run_once.h"
+#include "formats/safetensors.h"
+#include "transforms/append_optimizer.h"
+#include "transforms/edits/cut_at.h"
 
 namespace hone::core {
 namespace {
 
-constexpr int kCopiesForFile = 2;  // the row-major tensors, and the file's bytes
-
-bool trains(const Parameter& parameter) { return parameter.status == Parameter::Status::kTrained; }
-
-std::vector<std::string> find_blockers(const PromotedModel& promoted) {
-  std::vector<std::string> blockers = unsupported_operators(promoted.model);
-  for (std::string& blocker : blockers) blocker.insert(0, "unsupported operator ");
-  if (std::none_of(promoted.parameters.begin(), promoted.parameters.end(), trains)) {
-    blockers.emplace_back("no parameter trains");
+void expect_value_count(int64_t wanted, size_t given) {
+  if (std::cmp_not_equal(wanted, given)) {
+    fail(ErrorKind::kInvalidArgument, "the buffer holds ", given, " values, and has to hold ",
+         wanted);
   }
-  return blockers;
+}
+
+void check_values(const Parameter& parameter, std::span<const float> values) {
+  const bool is_variance =
+      parameter.status == Parameter::Status::kStatistic && parameter.start == Purpose::Start::kOnes;
+  for (const float value : values) {
+    if (std::isfinite(value) && (!is_variance || value >= 0)) continue;
+    fail(std::isfinite(value) ? ErrorKind::kInvalidArgument : ErrorKind::kNotFinite, '"',
+         parameter.name, "\" cannot be set to ", value);
+  }
 }
 
 }  // namespace
@@ -30,84 +35,162 @@ Session::Session(Model model, SessionOptions options, std::unique_ptr<Backend> b
                  std::vector<std::filesystem::path> sources)
     : options_(std::move(options)),
       sources_(std::move(sources)),
+      fingerprint_(fingerprint(model)),
+      progress_{.seed = options_.seed},
       backend_(std::move(backend)),
-      state_{.model_fingerprint = fingerprint(model), .seed = options_.seed},
-      programs_(state_.store, *backend_, options_.memory_budget) {
+      programs_(store_, *backend_, options_.memory_budget) {
   check_options(options_);
   for (std::filesystem::path& source : sources_) source = absolute(source);
-  Promotion promotion = edit_model(std::move(model), options_.edits, options_.selection,
-                                   evaluate_on_reference_backend);
-  promoted_ = std::move(promotion.promoted);
-  state_.store = Store(std::move(promotion.weights));
-  blockers_ = find_blockers(promoted_);
+  add_outputs(model, options_.edits.outputs);
+  auto [promoted, weights] = promote_parameters(std::move(model));
+  original_ = std::move(promoted);
+  structure_ = build_structure(original_, {}, options_);
+  weights.insert(structure_.lifted.begin(), structure_.lifted.end());
+  store_ = Store(std::move(weights));
 }
 
-void Session::set_learning_rate(float rate) {
-  check_learning_rate(rate);
-  options_.learning_rate = rate;
-}
-
-void Session::reinitialize(Initializer initializer, const std::string& glob, uint64_t seed) {
+void Session::reinitialize(const std::string& glob, const Draw& draw) {
   programs_.make_room_for_copies(1);
   NamedTensors tensors;
   bool clears_optimizer = true;
   for (const Parameter& parameter : parameters()) {
     if (!parameter.is_state()) continue;
     if (!parameter.matches(glob) || parameter.start == Purpose::Start::kAsIs) {
-      clears_optimizer &= !trains(parameter);
+      clears_optimizer &= !parameter.trains();
       continue;
     }
-    tensors[parameter.name] = initial_value(parameter, initializer, seed);
-    clear_slots(state_.store, parameter, options_.training.optimizer, tensors);
+    check_values(parameter, (tensors[parameter.name] = draw(parameter)).floats());
+    clear_slots(parameter, tensors);
   }
   if (tensors.empty()) {
     fail(ErrorKind::kInvalidArgument, "the pattern \"", glob,
          "\" matches no weight or running statistic");
   }
-  state_.store.write(std::move(tensors));
-  if (clears_optimizer) state_.optimizer_steps = 0;
+  write(std::move(tensors));
+  if (clears_optimizer) progress_.restart_optimizer();
 }
 
-void Session::save_checkpoint(const std::filesystem::path& path) {
-  refuse_source(path);
-  programs_.make_room_for_copies(kCopiesForFile);
-  write_checkpoint(make_checkpoint(state_, parameters()), path);
-  trim_heap();
-}
-
-void Session::load_checkpoint(const std::filesystem::path& path) {
-  programs_.make_room_for_copies(kCopiesForFile);
-  restore_checkpoint(state_, read_checkpoint(path), parameters(), options_.training.optimizer);
-  programs_.enforce_budget();
-  trim_heap();
-}
-
-void Session::export_onnx(const std::filesystem::path& path, ExportedBatchNorm batch_norm) {
-  refuse_source(path);
-  programs_.make_room_for_copies(kCopiesForFile + 1);  // and the folded weights
-  Weights weights;
+std::vector<const Parameter*> Session::filtered(const ValueFilter& filter) const {
+  std::vector<const Parameter*> found;
   for (const Parameter& parameter : parameters()) {
-    if (parameter.is_state()) weights[parameter.name] = state_.store.read(parameter.name);
+    const bool is_of_kind = parameter.is_weight()
+                                ? (parameter.trains() ? filter.trained : filter.frozen)
+                                : parameter.is_state() && filter.statistics;
+    if (is_of_kind && parameter.matches(filter.glob)) found.push_back(&parameter);
   }
-  write_onnx(
-      exported_model(promoted_, std::move(weights), batch_norm, evaluate_on_reference_backend),
-      path);
-  trim_heap();
+  if (found.empty()) {
+    fail(ErrorKind::kInvalidArgument, "the pattern \"", filter.glob,
+         "\" matches no parameter of the kinds asked for");
+  }
+  return found;
+}
+
+int64_t Session::count_values(const ValueFilter& filter) const {
+  int64_t count = 0;
+  for (const Parameter* parameter : filtered(filter)) count += element_count(parameter->shape);
+  return count;
+}
+
+void Session::get_values(const ValueFilter& filter, std::span<float> values) const {
+  expect_value_count(count_values(filter), values.size());
+  auto next = values.begin();
+  for (const Parameter* parameter : filtered(filter)) {
+    next = std::ranges::copy(store_.read(parameter->name).floats(), next).out;
+  }
+}
+
+void Session::set_values(const ValueFilter& filter, std::span<const float> values) {
+  expect_value_count(count_values(filter), values.size());
+  programs_.make_room_for_copies(1);
+  NamedTensors tensors;
+  for (const Parameter* parameter : filtered(filter)) {
+    const std::span<const float> part = values.first(element_count(parameter->shape));
+    check_values(*parameter, part);
+    tensors[parameter->name] = Tensor::of_floats(parameter->shape, part);
+    values = values.subspan(part.size());
+  }
+  write(std::move(tensors));
+}
+
+void Session::get_gradients(const std::string& glob, std::span<float> values) const {
+  if (!options_.training.optimizer.keeps_gradient) {
+    fail(ErrorKind::kInvalidArgument, "gradients can be read only with the option keep_gradients");
+  }
+  const ValueFilter filter = {.glob = glob, .trained = true};
+  expect_value_count(count_values(filter), values.size());
+  auto next = values.begin();
+  for (const Parameter* parameter : filtered(filter)) {
+    const std::string name = gradient_name(parameter->name);
+    next = store_.contains(name) ? std::ranges::copy(store_.read(name).floats(), next).out
+                                 : std::fill_n(next, element_count(parameter->shape), 0.0F);
+  }
+}
+
+void Session::set_learning_rate(float rate) {
+  check_learning_rate(rate);
+  progress_.learning_rate = rate;
+}
+
+void Session::set_note(const std::string& key, const std::string& note) {
+  // Text that no file can hold is refused now, and not when there is training to lose.
+  serialize_safetensors({.metadata = {{key, note}}});
+  progress_.notes.insert_or_assign(key, note);
 }
 
 void Session::release_memory() {
   programs_.clear();
-  state_.store.flush();
+  store_.flush();
   trim_heap();
 }
 
-void Session::refuse_source(const std::filesystem::path& path) const {
-  std::error_code one_is_missing;
-  for (const std::filesystem::path& source : sources_) {
-    if (!equivalent(path, source, one_is_missing)) continue;
-    fail(ErrorKind::kInvalidArgument, "\"", path.string(),
-         "\" is the model that was opened, and is never overwritten. Choose another path.");
+// Adds zeros for each of the parameter's slots that the store has and `tensors` lacks.
+void Session::clear_slots(const Parameter& parameter, NamedTensors& tensors) const {
+  for (const std::string& slot : slot_names(options_.training.optimizer, parameter.name)) {
+    if (!store_.contains(slot) || tensors.contains(slot)) continue;
+    const std::vector<float> zeros(element_count(parameter.shape));
+    tensors[slot] = Tensor::of_floats(parameter.shape, zeros);
   }
+}
+
+// A snapshot leaves out what is still as the file has it, and so needs a copy before that changes.
+void Session::keep_original(const std::string& name) {
+  const std::shared_ptr<NamedTensors> originals = originals_.lock();
+  if (originals && store_.contains(name) && !store_.differs_from_file(name)) {
+    originals->try_emplace(name, store_.read(name));
+  }
+}
+
+void Session::write(NamedTensors tensors) {
+  for (const auto& [name, tensor] : tensors) keep_original(name);
+  store_.write(std::move(tensors));
+}
+
+bool Session::has_value_for(const Parameter& parameter, const Structure& structure) const {
+  return store_.contains(parameter.name) ? store_.shape(parameter.name) == parameter.shape
+                                         : structure.lifted.contains(parameter.name);
+}
+
+void Session::write(Structure structure, NamedTensors tensors) {
+  NamedTensors as_in_file;
+  for (const Parameter& parameter : structure.promoted.parameters) {
+    const std::string& name = parameter.name;
+    if (!parameter.is_state()) continue;
+    if (tensors.contains(name) || structure.changed_by_training.contains(name)) keep_original(name);
+    if (tensors.contains(name)) continue;
+    if (!store_.contains(name)) {
+      as_in_file[name] = structure.lifted.at(name);
+    } else {
+      (store_.differs_from_file(name) ? tensors : as_in_file)[name] = store_.read(name);
+    }
+  }
+  Store store(std::move(as_in_file));
+  store.write(std::move(tensors));
+
+  // Nothing below can fail.
+  programs_.clear();
+  store_ = std::move(store);
+  structure_ = std::move(structure);
+  features_.reset();
 }
 
 }  // namespace hone::core

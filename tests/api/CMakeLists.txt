@@ -9,7 +9,10 @@ hone_test(api_test
     inputs_test.cc
     memory_test.cc
     operators_test.cc
+    recipes_test.cc
+    resuming_test.cc
     state_test.cc
     steps_test.cc
+    tuning_test.cc
 )
 set_target_properties(api_test PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)

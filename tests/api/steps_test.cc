@@ -141,7 +141,7 @@ TEST_P(Steps, RefuseBadInputByItsCauseAndChangeNothing) {
   invalid("its inputs are \"input\"", good.inputs().named("image"), good.labels());
   invalid("has 0 inputs", {}, good.labels());
   invalid("labels have shape [3]", good.inputs(), good.labels().batch(0, 3));
-  invalid("has 0 label tensors", good.inputs(), {});
+  invalid("has no labels", good.inputs(), {});
   invalid("loss has to be named", good.inputs(), TensorView(std::vector<float>(4)));
 
   train(session, good);

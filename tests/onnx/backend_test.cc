@@ -77,7 +77,7 @@ Outcome run_case(const fs::path& folder, std::unique_ptr<Backend> backend) {
     views.reserve(inputs.size());
     for (const Tensor& input : inputs)
       views.push_back({.type = input.type(), .shape = input.shape(), .bytes = input.bytes()});
-    const Arrays outputs = session->infer(views);
+    const Arrays outputs = session->compute(Mode::kInfer, views).arrays;
     const std::vector<Tensor> expected = read_tensors(folder / "test_data_set_0", "output");
     if (outputs.size() != expected.size()) return {kWrong, "the number of outputs"};
     for (size_t i = 0; i < outputs.size(); ++i) {

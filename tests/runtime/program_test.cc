@@ -78,7 +78,7 @@ Graph scaled_product() {
 void expect_same_training_under_every_plan(Backend& backend) {
   const Promotion tower = promote_parameters(residual_tower());
   const std::vector<Shape> shapes = {{2, 3, 8, 8}};
-  const Graph graph = training_graph(tower.promoted, shapes, {}, {}).graph;
+  const Graph graph = training_graph(tower.promoted, shapes, {Objective{}}, {}).graph;
   FloatArrays inputs = {std::vector<float>(element_count(shapes[0])), {4, 1}, {0.01F, 1, 1}};
   for (size_t i = 0; i < inputs[0].size(); ++i) inputs[0][i] = std::sin(static_cast<float>(i * i));
 
@@ -167,7 +167,7 @@ TEST(ProgramCache, HoldsNoMoreThanTheBudgetAsModesAndBatchesAlternate) {
         if (mode == Mode::kTrain) call.arrays.push_back({.type = DataType::kInt64});
         if (cache.find(call) == nullptr) {
           cache.add(call, mode == Mode::kTrain
-                              ? training_graph(tower.promoted, shapes, {}, {})
+                              ? training_graph(tower.promoted, shapes, {Objective{}}, {})
                               : LossGraph{inference_graph(tower.promoted, shapes)});
         }
         cache.lend_arena();

@@ -30,7 +30,7 @@ Outcome loss_of(const Tensor& x, const Tail& tail, const Tensor& labels, LossKin
   const ValueId input = graph.add_input("x", x.shape());
   ValueId output = input;
   for (const Primitive& primitive : tail) output = graph.add(primitive, {output});
-  const Loss loss = attach_loss(graph, output, kind, labels.shape(), label_type);
+  const Loss loss = attach_loss(graph, output, {kind}, labels.shape(), label_type);
   graph.outputs = {loss.value, differentiate(graph, {loss.seed}, {input})[0]};
   remove_dead_nodes(graph);
   const auto outputs = execute(graph, {x, labels.reshaped(loss.labels.shape)}).outputs;
@@ -80,7 +80,7 @@ TEST(AttachLoss, LetsTheLastLayerSettleATieBetweenAxes) {
   const ValueId channels_last = graph.add(Transpose{{0, 2, 3, 1}}, {y});
   for (const ValueId output : {y, channels_last}) {
     graph.outputs.push_back(
-        attach_loss(graph, output, kAutomatic, Shape{2, 3, 3}, DataType::kInt64).scores);
+        attach_loss(graph, output, {}, Shape{2, 3, 3}, DataType::kInt64).scores);
   }
   const Tensor labels = floats({2, 3, 3}, std::vector<float>(18, 0));
   const auto scores = execute(graph, {sample({2, 5, 3, 3}), labels, labels}).outputs;

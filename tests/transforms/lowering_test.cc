@@ -21,7 +21,7 @@ class Lowering : public testing::Test {
   }
   Graph train(const std::string& output, const Shape& shape) {
     return training_graph(promote_parameters(m.finish({output})).promoted,
-                          std::vector<Shape>{shape}, {.loss = LossKind::kMeanSquaredError}, {},
+                          std::vector<Shape>{shape}, {Objective{{LossKind::kMeanSquaredError}}}, {},
                           {evaluate})
         .graph;
   }

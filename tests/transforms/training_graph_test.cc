@@ -26,14 +26,14 @@ struct Step {
 struct Settings {
   ParameterSelection selection = {};
   BatchNormOptions batch_norm = {};
-  Objective objective = {.loss = LossKind::kMeanSquaredError};
+  Objective objective = {.loss = {LossKind::kMeanSquaredError}};
 };
 
 // One step of plain SGD at a learning rate of 0.1.
 Step train(const Model& model, const Tensor& x, const Tensor& labels,
            const Settings& settings = {}) {
   const auto [promoted, weights] = promote_parameters(model, settings.selection);
-  const Graph graph = training_graph(promoted, std::vector<Shape>{x.shape()}, settings.objective,
+  const Graph graph = training_graph(promoted, std::vector<Shape>{x.shape()}, {settings.objective},
                                      {.batch_norm = settings.batch_norm})
                           .graph;
   const Execution run = execute(graph, {x, labels, floats({3}, {0.1F, 1, 1})}, weights);
@@ -123,7 +123,8 @@ TEST(TrainingGraph, AFrozenBatchNormKeepsItsStatisticsAndPassesGradientsThrough)
   EXPECT_EQ(step.changed, (Names{"conv.weight", "fc.bias", "fc.weight"}));
 
   const auto [promoted, weights] = promote_parameters(small_classifier());
-  const Graph graph = evaluation_graph(promoted, std::vector<Shape>{{4, 1, 6, 6}}, {}).graph;
+  const Graph graph =
+      evaluation_graph(promoted, std::vector<Shape>{{4, 1, 6, 6}}, {Objective{}}).graph;
   const Execution run = execute(graph, {sample({4, 1, 6, 6}), floats({4}, {0, 2, 1, 2})}, weights);
   EXPECT_NEAR(step.loss, run.outputs[0].floats()[0], 1e-5);
 }

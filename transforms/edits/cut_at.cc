@@ -105,10 +105,7 @@ void cut_at(PromotedModel& promoted, std::span<const std::string> outputs) {
     return is_cut_off(parameter) && !parameter.is_state();
   });
   for (Parameter& parameter : promoted.parameters) {
-    if (is_cut_off(parameter) && parameter.status == Parameter::Status::kTrained) {
-      parameter.status = Parameter::Status::kFrozen;
-      parameter.reason += ", beyond the chosen outputs";
-    }
+    if (is_cut_off(parameter)) parameter.freeze("beyond the chosen outputs");
   }
 }
 

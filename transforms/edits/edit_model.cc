@@ -2,7 +2,6 @@
 
 #include <map>
 #include <set>
-#include <utility>
 
 #include "transforms/edits/cut_at.h"
 #include "transforms/edits/describe_outputs.h"
@@ -11,11 +10,7 @@
 
 namespace hone::core {
 
-Promotion edit_model(Model model, const ModelEdits& edits, const ParameterSelection& selection,
-                     const Evaluator& evaluate) {
-  add_outputs(model, edits.outputs);
-  Promotion promotion = promote_parameters(std::move(model), selection);
-  PromotedModel& promoted = promotion.promoted;
+void edit_model(PromotedModel& promoted, const ModelEdits& edits, const Evaluator& evaluate) {
   if (!edits.outputs.empty()) cut_at(promoted, edits.outputs);
 
   const std::vector<InputSpec> specs = parse_input_specs(edits.input_shapes, promoted.model.inputs);
@@ -37,7 +32,6 @@ Promotion edit_model(Model model, const ModelEdits& edits, const ParameterSelect
     if (spec.type) types[spec.input] = *spec.type;
   }
   for (const auto& [input, type] : types) override_type(promoted.model, input, type);
-  return promotion;
 }
 
 }  // namespace hone::core

@@ -1,8 +1,8 @@
 // Fits a model to what the app has and wants: other outputs, other input shapes and types, and
 // preprocessing. The edits are ordinary operators, so an export keeps them.
 //
-// Parameters are chosen first, on the model as its file has it. No edit changes their names, so one
-// checkpoint serves the model under any edits.
+// Parameters are promoted first, on the model as its file has it. No edit changes their names, so
+// one checkpoint serves the model under any edits.
 #pragma once
 
 #include <cstdint>
@@ -23,7 +23,7 @@ struct ModelEdits {
   std::vector<Preprocessing> preprocessing = {};
 };
 
-Promotion edit_model(Model model, const ModelEdits& edits, const ParameterSelection& selection,
-                     const Evaluator& evaluate);
+// The model has been through add_outputs(edits.outputs), and then promotion.
+void edit_model(PromotedModel& promoted, const ModelEdits& edits, const Evaluator& evaluate);
 
 }  // namespace hone::core

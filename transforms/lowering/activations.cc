@@ -121,7 +121,8 @@ void lower_dropout(Context& context) {
   Operand y = x;
   Operand mask = context.output_is_read(1) ? expanded(context, context.scalar(1), x.shape) : x;
   if (ratio != 0) {
-    const auto [key, stream] = context.random_stream();
+    const Operand key = context.random_key();
+    const auto stream = static_cast<uint32_t>(context.attribute<int64_t>(kLiveDropoutAttribute, 0));
     y = context.apply(Dropout{ratio, stream}, {x, key});
     mask = clipped(context, context.apply(Dropout{ratio, stream}, {mask, key}), 0, 1);
   }

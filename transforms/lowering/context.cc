@@ -86,12 +86,12 @@ Operand Context::extents_of(const Operand& x) {
   return extents;
 }
 
-std::pair<Operand, uint32_t> Context::random_stream() {
+Operand Context::random_key() {
   if (lowered_.random_key == kNoValue) {
     lowered_.random_key = lowered_.graph.add_input("random key", {2});
     lowered_.graph.inputs.pop_back();
   }
-  return {operand(lowered_.random_key), streams_++};
+  return operand(lowered_.random_key);
 }
 
 bool Context::output_is_read(size_t index) const {

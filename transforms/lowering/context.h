@@ -54,8 +54,8 @@ class Context : public Builder {
   std::optional<float> float_argument(const std::string& attribute, size_t index);
   // The extents of `x` as a vector.
   Operand extents_of(const Operand& x);
-  // Dropout's key, and a stream that no other layer has.
-  std::pair<Operand, uint32_t> random_stream();
+  // Dropout's.
+  Operand random_key();
 
   [[nodiscard]] bool output_is_read(size_t index) const;
   // Whether a later operator rounds or compares the first output, so that its last bit counts.
@@ -80,7 +80,6 @@ class Context : public Builder {
   ModelIndex index_;
   std::unordered_set<std::string> rounded_;
   KnownValues known_;
-  uint32_t streams_ = 0;
   std::unordered_map<std::string, Operand> operands_;
 };
 
