@@ -10,8 +10,10 @@ hone_library(hone_cli_parts
     commands/infer.cc
     commands/inspect.cc
     commands/train.cc
+    commands/train_setup.cc
     data/dataset.cc
     data/element_type.cc
+    data/feature_cache.cc
     data/mapped_file.cc
     data/named_array.cc
     data/npy.cc
@@ -19,15 +21,19 @@ hone_library(hone_cli_parts
     data/sample_order.cc
     data/synthetic_batch.cc
     destination.cc
+    interruption.cc
     output/event.cc
+    output/loss_curve.cc
     output/profile_report.cc
     output/progress_bar.cc
     output/table.cc
     output/text.cc
     output/training_log.cc
+    recipe_options.cc
 )
 # CLI11's templates are slow to optimize, and run once.
-set_source_files_properties(arguments.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+set_source_files_properties(arguments.cc recipe_options.cc
+  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 
 hone_program(hone_cli
   USES hone_cli_parts

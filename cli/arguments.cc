@@ -4,28 +4,19 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <limits>
 #include <map>
 
+#include "cli/option_kinds.h"
 #include "cli/output/text.h"
+#include "cli/recipe_options.h"
 
 namespace hone::cli {
 namespace {
 
 // The weights barely move, so repeating one batch neither diverges nor fades into denormals.
 constexpr float kBenchLearningRate = 1e-6F;
-
-enum class OptimizerKind { kSgd, kAdam, kAdamW };
-
-// Settings that make up an Optimizer once they are all known.
-struct OptimizerFlags {
-  std::optional<OptimizerKind> kind;
-  float learning_rate = Adam{}.learning_rate;
-  std::optional<float> momentum;
-  std::optional<float> weight_decay;
-};
 
 // One preprocessing, and the inputs that get it.
 struct PreprocessingFlags {
@@ -42,87 +33,6 @@ std::vector<Preprocessing> chosen_preprocessing(const PreprocessingFlags& flags)
   std::vector<Preprocessing> chosen(std::max<size_t>(flags.inputs.size(), 1), steps);
   for (size_t i = 0; i < flags.inputs.size(); ++i) chosen[i].input = flags.inputs[i];
   return chosen;
-}
-
-Optimizer chosen_optimizer(const OptimizerFlags& flags) {
-  const auto kind =
-      flags.kind.value_or(flags.momentum ? OptimizerKind::kSgd : OptimizerKind::kAdam);
-  if (flags.momentum && kind != OptimizerKind::kSgd) {
-    throw CLI::ValidationError("--momentum", "only --optimizer sgd takes it");
-  }
-  Optimizer optimizer = Sgd{.momentum = flags.momentum.value_or(0)};
-  if (kind == OptimizerKind::kAdam) optimizer = Adam{};
-  if (kind == OptimizerKind::kAdamW) optimizer = AdamW{};
-  std::visit(
-      [&](auto& settings) {
-        settings.learning_rate = flags.learning_rate;
-        settings.weight_decay = flags.weight_decay.value_or(settings.weight_decay);
-      },
-      optimizer);
-  return optimizer;
-}
-
-// CLI::Range lets NaN through, and prints an open end as 309 digits.
-CLI::Validator in_range(double least, double most = std::numeric_limits<double>::max()) {
-  const bool open = most == std::numeric_limits<double>::max();
-  const std::string range =
-      open ? fmt::format("of at least {}", least) : fmt::format("from {} to {}", least, most);
-  const auto check = [=](const std::string& word) {
-    const double value = std::strtod(word.c_str(), nullptr);
-    return value >= least && value <= most ? "" : fmt::format("{} is not a number {}", word, range);
-  };
-  return {check, ""};
-}
-
-// Alone, CLI11 would read 010 as eight, and any number past 64 bits as the largest.
-CLI::Validator decimal() {
-  const auto normalize = [](std::string& word) {
-    uint64_t value = 0;
-    const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
-    if (error != std::errc() || *end != '\0') return word + " is not a count";
-    word = std::to_string(value);
-    return std::string();
-  };
-  return {normalize, ""};
-}
-
-// An option whose value is one of a few words.
-template <typename Target, typename Value = Target>
-CLI::Option* add_choice(CLI::App& command, const std::string& flag, Target& target,
-                        const std::map<std::string, Value>& choices, const std::string& help) {
-  const auto choose = [&target, choices](const std::string& word) { target = choices.at(word); };
-  const CLI::IsMember is_choice(choices);
-  return command.add_option_function<std::string>(flag, choose, help)
-      ->check(is_choice.description(""))
-      ->type_name(is_choice.get_description());
-}
-
-CLI::Option* add_path(CLI::App& command, const std::string& flag, std::filesystem::path& target,
-                      const std::string& help) {
-  const auto assign = [&target, flag](const std::string& word) {
-    if (word.empty()) throw CLI::ValidationError(flag, "the path is empty");
-    target = word;
-  };
-  return command.add_option_function<std::string>(flag, assign, help)->type_name("FILE");
-}
-
-// A list that takes one value each time that its flag is given, so that MODEL may come after it.
-CLI::Option* add_list(CLI::App& command, const std::string& flag, auto& target,
-                      const std::string& type, const std::string& help) {
-  return command.add_option(flag, target, help)->allow_extra_args(false)->type_name(type);
-}
-
-CLI::Option* add_count(CLI::App& command, const std::string& flag, auto& target,
-                       const std::string& help) {
-  return command.add_option(flag, target, help)
-      ->transform(decimal())
-      ->check(in_range(1, std::numeric_limits<int32_t>::max()))
-      ->type_name("N");
-}
-
-CLI::Option* add_rate(CLI::App& command, const std::string& flag, auto& target,
-                      const std::string& help) {
-  return command.add_option(flag, target, help)->check(in_range(0))->type_name("R");
 }
 
 void add_model(CLI::App& command, ModelArguments& model) {
@@ -176,35 +86,6 @@ void add_edits(CLI::App& command, Options& options, PreprocessingFlags& preproce
   command.option_defaults()->group("Options");
 }
 
-void add_recipe(CLI::App& command, Options& options, OptimizerFlags& optimizer) {
-  command.option_defaults()->group("How it trains");
-  add_list(command, "--train", options.train, "GLOB",
-           "Train only the parameters that match; repeatable");
-  add_list(command, "--freeze", options.freeze, "GLOB", "Leave those that match alone; repeatable");
-  add_choice(command, "--loss", options.loss,
-             {{"cross-entropy", Loss::kCrossEntropy}, {"mse", Loss::kMse}},
-             "Default: cross-entropy after a Softmax or for integer labels");
-  add_choice<std::optional<OptimizerKind>>(command, "--optimizer", optimizer.kind,
-                                           {{"sgd", OptimizerKind::kSgd},
-                                            {"adam", OptimizerKind::kAdam},
-                                            {"adamw", OptimizerKind::kAdamW}},
-                                           "Default: adam, or sgd where --momentum is given");
-  add_rate(command, "--lr", optimizer.learning_rate,
-           fmt::format("The learning rate. Default: {}", optimizer.learning_rate));
-  add_rate(command, "--momentum", optimizer.momentum, "SGD's momentum. Default: 0");
-  add_rate(command, "--weight-decay", optimizer.weight_decay, "Default: 0, and 0.01 for adamw");
-  add_rate(command, "--batch-norm-momentum", options.batch_norm.momentum,
-           "The share of the running statistics that a step keeps. Default: the model's");
-  command.add_flag("--batch-norm-frozen", options.batch_norm.frozen,
-                   "Use the running statistics, and leave them alone");
-  command.add_flag("--batch-norm-biased-variance", options.batch_norm.biased_variance,
-                   "Track the biased variance, as ONNX does, not PyTorch's unbiased one");
-  command.add_option("--seed", options.seed, "Seeds every random choice. Default: 0")
-      ->transform(decimal())
-      ->type_name("N");
-  command.option_defaults()->group("Options");
-}
-
 CLI::Option* add_arrays(CLI::App& command, const std::string& flag,
                         std::vector<std::string>& target, const std::string& help) {
   return command.add_option(flag, target, help)->type_name("[NAME=]FILE");
@@ -215,19 +96,19 @@ CLI::Option* add_keep_batch_norm(CLI::App& command, ExportOptions& options) {
                           "Export batch norm unfolded, so that the file can be trained again");
 }
 
-void add_options(CLI::App& command, InspectArguments& inspect, OptimizerFlags& optimizer) {
+void add_options(CLI::App& command, InspectArguments& inspect, RecipeFlags& recipe) {
   add_count(command, "--batch", inspect.batch,
             fmt::format("The batch size to tell the memory of. Default: {}", inspect.batch));
-  add_recipe(command, inspect.model.options, optimizer);
+  add_recipe(command, inspect.model, recipe);
 }
 
-void add_options(CLI::App& command, InferArguments& infer, OptimizerFlags& /*optimizer*/) {
+void add_options(CLI::App& command, InferArguments& infer, RecipeFlags& /*recipe*/) {
   add_arrays(command, "--data", infer.data, "A .npy array for each input")->required();
   add_path(command, "--out", infer.out, "Gets 0.npy, 1.npy, ...")->type_name("DIR")->required();
   add_path(command, "--checkpoint", infer.checkpoint, "Use this checkpoint's weights");
 }
 
-void add_options(CLI::App& command, TrainArguments& train, OptimizerFlags& optimizer) {
+void add_options(CLI::App& command, TrainArguments& train, RecipeFlags& recipe) {
   add_arrays(command, "--data", train.training.data, "A .npy array for each input")->required();
   add_arrays(command, "--labels", train.training.labels,
              "A .npy array for the output of that name, or for the first")
@@ -247,10 +128,21 @@ void add_options(CLI::App& command, TrainArguments& train, OptimizerFlags& optim
       command, "--reinit", train.reinitialize,
       {{"xavier", Initializer::kXavier}, {"kaiming", Initializer::kKaiming}},
       "Start what trains from random weights");
-  add_recipe(command, train.model.options, optimizer);
+  add_path(command, "--init-from", train.init_from,
+           "Start from the tensors of this checkpoint that fit by name and shape");
+  add_count(command, "--restore-batch-norm", train.restore_batches,
+            "First put back batch norm that was folded away, measured on N batches");
+  add_count(command, "--reestimate-batch-norm", train.reestimate_batches,
+            "First set the running statistics to those of N batches");
+  command.add_flag_callback(
+      "--no-feature-cache", [&train] { train.caches_features = false; },
+      "Run frozen layers again in each epoch");
+  add_recipe(command, train.model, recipe);
+  add_schedule(command, train.model.options.schedule);
 
   command.option_defaults()->group("What it writes");
-  auto* checkpoint = add_path(command, "--checkpoint", train.checkpoint, "The state at the end");
+  auto* checkpoint = add_path(command, "--checkpoint", train.checkpoint,
+                              "The state at the end, or at SIGINT or SIGTERM");
   add_count(command, "--checkpoint-every", train.checkpoint_every, "Also save it every N steps")
       ->needs(checkpoint);
   command
@@ -261,13 +153,13 @@ void add_options(CLI::App& command, TrainArguments& train, OptimizerFlags& optim
   add_keep_batch_norm(command, train.export_options)->needs(export_path);
 }
 
-void add_options(CLI::App& command, ExportArguments& exported, OptimizerFlags& /*optimizer*/) {
+void add_options(CLI::App& command, ExportArguments& exported, RecipeFlags& /*recipe*/) {
   add_path(command, "--out", exported.out, "The ONNX file to write")->required();
   add_path(command, "--checkpoint", exported.checkpoint, "Use this checkpoint's weights");
   add_keep_batch_norm(command, exported.options);
 }
 
-void add_options(CLI::App& command, BenchArguments& bench, OptimizerFlags& optimizer) {
+void add_options(CLI::App& command, BenchArguments& bench, RecipeFlags& recipe) {
   add_choice(command, "--mode", bench.training, {{"train", true}, {"infer", false}},
              "Default: train");
   add_count(command, "--batch", bench.batch,
@@ -278,8 +170,8 @@ void add_options(CLI::App& command, BenchArguments& bench, OptimizerFlags& optim
       ->check(in_range(0))
       ->type_name("S");
   command.add_flag("--profile", bench.profile, "Also time each kernel launch against its floor");
-  optimizer.learning_rate = kBenchLearningRate;
-  add_recipe(command, bench.model.options, optimizer);
+  recipe.learning_rate = kBenchLearningRate;
+  add_recipe(command, bench.model, recipe);
 }
 
 CLI::App& add_command(CLI::App& app, const std::string& name, const std::string& help,
@@ -296,20 +188,30 @@ template <typename Arguments>
 void add_model_command(CLI::App& app, const std::string& name, const std::string& help,
                        Invocation& invocation) {
   const auto arguments = std::make_shared<Arguments>();
-  const auto optimizer = std::make_shared<OptimizerFlags>();
+  const auto recipe = std::make_shared<RecipeFlags>();
   const auto preprocessing = std::make_shared<PreprocessingFlags>();
   CLI::App& command = add_command(app, name, help, invocation);
-  add_options(command, *arguments, *optimizer);
+  add_options(command, *arguments, *recipe);
   add_model(command, arguments->model);
   add_edits(command, arguments->model.options, *preprocessing);
-  command.callback([arguments, optimizer, preprocessing, &invocation] {
+  command.callback([arguments, recipe, preprocessing, &invocation] {
     arguments->model.options.preprocessing = chosen_preprocessing(*preprocessing);
-    arguments->model.options.optimizer = chosen_optimizer(*optimizer);
+    settle_recipe(*recipe, arguments->model.options);
     invocation.command = *arguments;
   });
 }
 
 }  // namespace
+
+void ModelArguments::adapt(Session& session) const {
+  const auto& [classes, keep_classes, rank, alpha, globs] = adaptations;
+  if (classes)
+    session.replace_head({.classes = *classes, .keep_rows = keep_classes, .seed = options.seed});
+  if (!rank) return;
+  for (const std::string& glob : globs.empty() ? std::vector{LoraOptions().glob} : globs) {
+    session.add_lora({*rank, alpha, glob, options.seed});
+  }
+}
 
 std::variant<Invocation, int> parse_arguments(int argc, const char* const* argv) {
   Invocation invocation;

@@ -17,15 +17,25 @@ inline constexpr int kExitWrongUsage = 2;
 
 inline constexpr int64_t kDefaultBatch = 32;
 
+struct AdaptationArguments {
+  std::optional<int64_t> classes;
+  bool keep_classes = false;
+  std::optional<int64_t> lora_rank;
+  std::optional<float> lora_alpha;
+  std::vector<std::string> lora_globs;  // empty for all
+};
+
 struct ModelArguments {
   std::filesystem::path path;
   std::filesystem::path init_net;  // empty unless `path` is a Caffe2 predict_net
   Options options;
+  AdaptationArguments adaptations;
 
   [[nodiscard]] Session open() const {
     return init_net.empty() ? Session::open(path, options)
                             : Session::open_caffe2(path, init_net, options);
   }
+  void adapt(Session& session) const;
 };
 
 // Each is [NAME=]FILE.
@@ -55,6 +65,10 @@ struct TrainArguments {
   std::optional<int64_t> steps;  // overrules `epochs`
   bool shuffle = true;
   std::optional<Initializer> reinitialize;
+  std::filesystem::path init_from;
+  std::optional<int64_t> restore_batches;
+  std::optional<int64_t> reestimate_batches;
+  bool caches_features = true;
   std::filesystem::path checkpoint;
   std::optional<int64_t> checkpoint_every;
   bool resume = false;

@@ -59,6 +59,7 @@ void print_result(const BenchArguments& arguments, const std::vector<float>& tim
 
 void run(const BenchArguments& arguments, Format format) {
   Session session = arguments.model.open();
+  arguments.model.adapt(session);
   SyntheticBatch batch(
       session, arguments.training ? arguments.batch.value_or(kDefaultBatch) : arguments.batch);
   if (arguments.training) batch.add_labels(session);

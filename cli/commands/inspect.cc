@@ -26,6 +26,7 @@ struct Findings {
   std::vector<Port> outputs;
   std::vector<Parameter> parameters;
   std::vector<std::string> blockers;
+  bool looks_folded;
   int64_t batch;
   std::vector<Need> needs = {};
   int64_t values = 0;
@@ -45,8 +46,8 @@ Need estimate(Session& session, int64_t batch_size, bool training) {
 }
 
 Findings examine(Session& session, int64_t batch) {
-  Findings findings = {session.inputs(), session.outputs(), session.parameters(),
-                       session.blockers(), batch};
+  Findings findings = {session.inputs(),   session.outputs(),      session.parameters(),
+                       session.blockers(), session.looks_folded(), batch};
   for (const Parameter& parameter : findings.parameters) {
     findings.values += volume(parameter.shape);
     if (parameter.trains) findings.trained_values += volume(parameter.shape);
@@ -86,7 +87,8 @@ void print_events(const Findings& findings) {
   }
   print_event("model", {{"values", findings.values},
                         {"trained_values", findings.trained_values},
-                        {"trainable", findings.blockers.empty()}});
+                        {"trainable", findings.blockers.empty()},
+                        {"looks_folded", findings.looks_folded}});
 }
 
 void print_parameters(const Findings& findings) {
@@ -133,6 +135,11 @@ void print_tables(const Findings& findings) {
   print_parameters(findings);
   print_ports(findings);
   if (!findings.needs.empty()) print_memory(findings);
+  if (findings.looks_folded) {
+    fmt::print(
+        "\nIts exporter seems to have folded batch norm away. `hone train --restore-batch-norm 8`\n"
+        "puts it back, which can help at ordinary learning rates.\n");
+  }
   if (!findings.blockers.empty()) fmt::print("\nThis model can't be trained:\n");
   for (const std::string& blocker : findings.blockers) fmt::print("  {}\n", printable(blocker));
 }
@@ -141,6 +148,7 @@ void print_tables(const Findings& findings) {
 
 void run(const InspectArguments& arguments, Format format) {
   Session session = arguments.model.open();
+  arguments.model.adapt(session);
   const Findings findings = examine(session, arguments.batch);
   if (format == Format::kJson) {
     print_events(findings);

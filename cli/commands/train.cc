@@ -3,46 +3,14 @@
 #include <optional>
 
 #include "cli/commands/commands.h"
-#include "cli/data/dataset.h"
-#include "cli/data/sample_order.h"
-#include "cli/destination.h"
+#include "cli/commands/train_setup.h"
+#include "cli/interruption.h"
 #include "cli/output/training_log.h"
 #include "cli/output/written_file.h"
 #include "cli/refusal.h"
 
 namespace hone::cli {
 namespace {
-
-using Paths = std::vector<std::filesystem::path>;
-
-void check_trainable(const Session& session) {
-  const std::vector<std::string> blockers = session.blockers();
-  if (!blockers.empty()) refuse("this model can't be trained:\n  {}", fmt::join(blockers, "\n  "));
-}
-
-void check_destinations(const TrainArguments& arguments, Paths keep) {
-  keep.insert(keep.end(), {arguments.model.path, arguments.model.init_net});
-  if (!arguments.checkpoint.empty()) {
-    check_destination(arguments.checkpoint, keep);
-    if (!arguments.resume && std::filesystem::exists(arguments.checkpoint)) {
-      refuse("the checkpoint {} exists; go on from it with --resume, or choose another path",
-             arguments.checkpoint.string());
-    }
-    keep.push_back(arguments.checkpoint);
-  }
-  if (!arguments.export_path.empty()) check_destination(arguments.export_path, keep);
-}
-
-// What is frozen keeps its weights: random ones that never train would be of no use.
-void reinitialize(Session& session, Initializer initializer, const Options& options) {
-  if (options.train.empty() && options.freeze.empty()) {
-    session.reinitialize(initializer, options.seed);
-    return;
-  }
-  for (const Parameter& parameter : session.parameters()) {
-    if (parameter.trains) session.reinitialize(initializer, options.seed, parameter.name.c_str());
-  }
-}
 
 // Calls `use` on those samples. Where it meets a NaN, says whether the data brought it.
 auto with_samples(Dataset& dataset, std::span<const int64_t> samples, const auto& use) {
@@ -54,58 +22,74 @@ auto with_samples(Dataset& dataset, std::span<const int64_t> samples, const auto
   }
 }
 
-Score score(Session& session, Dataset& dataset, int64_t batch_size) {
-  SampleOrder order(dataset.size(), batch_size, std::nullopt);
-  Score score = {0, 0};
-  for (int64_t done = 0; done < order.steps_per_epoch(); ++done) {
-    const auto samples = order.batch_after(done);
-    const Metrics metrics = with_samples(dataset, samples, [&](const Batch& batch) {
-      return session.evaluate(batch.inputs, batch.labels);
-    });
-    const double share = static_cast<double>(samples.size()) / static_cast<double>(dataset.size());
-    score.loss += share * metrics.loss;
-    score.accuracy += share * metrics.accuracy;
-  }
-  return score;
+bool is_cancellation(const std::exception& error) {
+  const auto* refusal = dynamic_cast<const Error*>(&error);
+  return refusal != nullptr && refusal->status() == HONE_CANCELLED;
 }
 
-float take_step(Session& session, Dataset& dataset, std::span<const int64_t> samples) {
+std::optional<Score> test_score(Training& training, int64_t batch_size) {
+  if (!training.test) return std::nullopt;
+  SampleOrder order(training.test->size(), batch_size, std::nullopt);
+  Score sum = {0, 0};
+  double count = 0;
+  for (int64_t done = 0; done < order.steps_per_epoch(); ++done) {
+    const Metrics metrics = with_samples(
+        *training.test, order.batch_after(done),
+        [&](const Batch& batch) { return training.session.evaluate(batch.inputs, batch.labels); });
+    const auto weight = static_cast<double>(metrics.count);
+    sum = {sum.loss + weight * metrics.loss, sum.accuracy + weight * metrics.accuracy};
+    count += weight;
+  }
+  return Score{sum.loss / count, sum.accuracy / count};
+}
+
+float take_step(Training& training, std::span<const int64_t> samples) {
   try {
-    return with_samples(dataset, samples, [&](const Batch& batch) {
-      return session.train_step(batch.inputs, batch.labels);
+    return with_samples(training.data, samples, [&](const Batch& batch) {
+      return training.session.train_step(batch.inputs, batch.labels);
     });
   } catch (const std::runtime_error& error) {
-    refuse("step {}: {}", session.step_count() + 1, error.what());
+    if (is_cancellation(error)) throw;
+    refuse("step {}: {}", training.session.step_count() + 1, error.what());
   }
 }
 
-void train(const TrainArguments& arguments, Session& session, Dataset& training,
-           std::optional<Dataset>& test, Format format) {
-  const uint64_t seed = arguments.model.options.seed;
-  SampleOrder order(training.size(), arguments.batch,
-                    arguments.shuffle ? std::optional(seed) : std::nullopt);
-  const TrainingPlan plan = {
-      .samples = training.size(),
-      .steps_per_epoch = order.steps_per_epoch(),
-      .steps_done = session.step_count(),
-      .last_step = arguments.steps.value_or(arguments.epochs * order.steps_per_epoch())};
-  const auto test_score = [&] {
-    return test ? std::optional(score(session, *test, arguments.batch)) : std::nullopt;
-  };
+// Until the last step, or until the session is cancelled.
+void take_steps(Training& training, const TrainArguments& arguments, Format format) {
+  const TrainingPlan plan = {.samples = training.data.size(),
+                             .steps_per_epoch = training.order.steps_per_epoch(),
+                             .steps_done = training.session.step_count(),
+                             .last_step = training.last_step};
+  std::optional<TrainingLog> log;
+  try {
+    cache_features(training, arguments, format);
+    // The first score also finds any fault in the test data while there is no training to lose.
+    log.emplace(plan, test_score(training, arguments.batch), format);
+    for (int64_t step = plan.steps_done + 1; step <= plan.last_step; ++step) {
+      const auto samples = training.order.batch_after(step - 1);
+      log->step(step, take_step(training, samples), std::ssize(samples));
 
-  // The first score also finds any fault in the test data while there is no training to lose.
-  TrainingLog log(plan, test_score(), format);
-  for (int64_t step = plan.steps_done + 1; step <= plan.last_step; ++step) {
-    const auto samples = order.batch_after(step - 1);
-    log.step(step, take_step(session, training, samples), std::ssize(samples));
-
-    const bool last = step == plan.last_step;
-    const bool due = arguments.checkpoint_every && step % *arguments.checkpoint_every == 0;
-    if ((last || due) && !arguments.checkpoint.empty()) {
-      session.save_checkpoint(arguments.checkpoint);
+      const bool last = step == plan.last_step;
+      const bool due = arguments.checkpoint_every && step % *arguments.checkpoint_every == 0;
+      if ((last || due) && !arguments.checkpoint.empty()) {
+        training.session.save_checkpoint(arguments.checkpoint);
+      }
+      if (last || step % plan.steps_per_epoch == 0) {
+        log->epoch(step, test_score(training, arguments.batch));
+      }
     }
-    if (last || step % plan.steps_per_epoch == 0) log.epoch(step, test_score());
+  } catch (const Error& error) {
+    if (!is_cancellation(error)) throw;
+    training.session.save_checkpoint(arguments.checkpoint);
+    if (log) log->finish();
+    if (format == Format::kJson) {
+      print_event("interrupted", {{"step", training.session.step_count()}});
+    } else {
+      fmt::print("Stopped after step {}; go on with --resume\n", training.session.step_count());
+    }
+    return print_written_file("checkpoint", arguments.checkpoint, format);
   }
+  log->finish();
   if (!arguments.checkpoint.empty() && plan.steps_done < plan.last_step) {
     print_written_file("checkpoint", arguments.checkpoint, format);
   }
@@ -114,30 +98,18 @@ void train(const TrainArguments& arguments, Session& session, Dataset& training,
 }  // namespace
 
 void run(const TrainArguments& arguments, Format format) {
-  Session session = arguments.model.open();
-  check_trainable(session);
-
-  Dataset training(arguments.training, session, arguments.batch);
-  Paths data_files = training.files();
-  std::optional<Dataset> test;
-  if (!arguments.test.data.empty()) {
-    const Paths test_files = test.emplace(arguments.test, session, arguments.batch).files();
-    data_files.insert(data_files.end(), test_files.begin(), test_files.end());
-  }
-  check_destinations(arguments, data_files);
-
-  if (arguments.resume && std::filesystem::exists(arguments.checkpoint)) {
-    session.load_checkpoint(arguments.checkpoint);
-  } else if (arguments.reinitialize) {
-    reinitialize(session, *arguments.reinitialize, arguments.model.options);
-  }
+  Training training = set_up_training(arguments, format);
   if (format == Format::kText && arguments.checkpoint.empty() && arguments.export_path.empty()) {
     fmt::print("The result will not be saved: that takes --checkpoint or --export\n");
   }
-  train(arguments, session, training, test, format);
+  std::optional<Interruption> interruption;
+  if (!arguments.checkpoint.empty()) interruption.emplace(training.session);
+  take_steps(training, arguments, format);
+  interruption.reset();
+  Interruption::end_if_signalled();
 
   if (!arguments.export_path.empty()) {
-    session.export_onnx(arguments.export_path, arguments.export_options);
+    training.session.export_onnx(arguments.export_path, arguments.export_options);
     print_written_file("export", arguments.export_path, format);
   }
 }

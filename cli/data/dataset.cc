@@ -5,6 +5,7 @@
 
 #include "cli/data/element_type.h"
 #include "cli/data/extents.h"
+#include "cli/data/sample_order.h"
 #include "cli/output/text.h"
 #include "cli/refusal.h"
 
@@ -23,14 +24,33 @@ void check_sample(NpyArray& array, int64_t sample, const auto& is_valid, std::st
   }
 }
 
-void check_classes(NpyArray& labels, int64_t classes) {
-  const auto is_class = [classes](double label) {
+void check_classes(NpyArray& labels, const LabelInfo& expected) {
+  const int64_t classes = expected.classes;
+  const auto is_class = [&](double label) {
+    if (expected.ignored_label && label == static_cast<double>(*expected.ignored_label))
+      return true;
     return label >= 0 && label < static_cast<double>(classes) && label == std::floor(label);
   };
   const std::string rule =
       fmt::format("the model has {} classes, so labels range from 0 to {}", classes, classes - 1);
   for (int64_t sample = 0; sample < labels.shape()[0]; ++sample) {
     check_sample(labels, sample, is_class, rule);
+  }
+}
+
+// The library judges where their axis of classes lies.
+bool are_soft_labels(const NpyArray& labels, const Shape& of_classes, int64_t classes) {
+  const bool are_floats = labels.type() == HONE_FLOAT16 || labels.type() == HONE_FLOAT32 ||
+                          labels.type() == HONE_FLOAT64;
+  return are_floats && classes > 0 && volume(labels.shape()) == volume(of_classes, classes);
+}
+
+void check_probabilities(NpyArray& labels) {
+  const auto is_probability = [](double label) { return label >= 0 && label <= 1; };
+  for (int64_t sample = 0; sample < labels.shape()[0]; ++sample) {
+    check_sample(
+        labels, sample, is_probability,
+        "cross-entropy takes probabilities from 0 to 1; for real-valued targets, use --loss mse");
   }
 }
 
@@ -76,13 +96,17 @@ void Dataset::fit_labels(Session& session, int64_t batch) {
   for (auto& [name, array] : labels_) {
     const LabelInfo expected = session.label_info(inputs, name.c_str());
     const Shape shape = with_batch(expected.shape, size_);
+    if (are_soft_labels(array, shape, expected.classes)) {
+      check_probabilities(array);
+      continue;
+    }
     if (!array.adopt_shape(shape)) {
       refuse("{} has the shape {}, but {} \"{}\" takes {} of the shape {}{}", array.path().string(),
              shape_text(array.shape()), expected.classes > 0 ? "cross-entropy on" : "the loss on",
              name, expected.classes > 0 ? "class numbers" : "targets", shape_text(shape),
              expected.classes > 0 ? "; for real-valued targets, use --loss mse" : "");
     }
-    if (expected.classes > 0) check_classes(array, expected.classes);
+    if (expected.classes > 0) check_classes(array, expected);
   }
 }
 
@@ -95,9 +119,37 @@ std::vector<std::filesystem::path> Dataset::files() const {
 }
 
 const Batch& Dataset::gather(std::span<const int64_t> samples) {
-  gather_each(inputs_, samples, batch_.inputs);
+  if (features_) {
+    features_->gather(samples, batch_.inputs);
+  } else {
+    gather_each(inputs_, samples, batch_.inputs);
+  }
   gather_each(labels_, samples, batch_.labels);
   return batch_;
+}
+
+uint64_t Dataset::cache_features(Session& session, int64_t batch, uint64_t room) try {
+  SampleOrder order(size_, batch, std::nullopt);
+  Outputs features;
+  session.extract_features(gather(order.batch_after(0)).inputs, features);
+  session.label_info(
+      features.views(),
+      labels_.front().name.c_str());  // fails unless the rest of the model can take them
+  const uint64_t bytes = FeatureCache::size_for(features, size_);
+  if (bytes > room) return 0;
+
+  FeatureCache cache(features, size_);
+  cache.append(features);
+  for (int64_t done = 1; done < order.steps_per_epoch(); ++done) {
+    session.extract_features(gather(order.batch_after(done)).inputs, features);
+    cache.append(features);
+  }
+  features_ = std::move(cache);
+  return bytes;
+} catch (const Error& error) {
+  // Training then runs on the inputs, and says so itself if the fault is theirs.
+  if (error.status() == HONE_CANCELLED) throw;
+  return 0;
 }
 
 void Dataset::check_finite(std::span<const int64_t> samples) {

@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "cli/arguments.h"
+#include "cli/data/feature_cache.h"
 #include "cli/data/named_array.h"
 #include "hone/hone.hpp"
 
@@ -29,6 +31,10 @@ class Dataset {
   // Lasts until the next call.
   const Batch& gather(std::span<const int64_t> samples);
 
+  // From now on, gives the features of the session's frozen layers in place of the inputs, if there
+  // are some and they take no more than `room` bytes. Returns what they take, or 0.
+  uint64_t cache_features(Session& session, int64_t batch, uint64_t room);
+
   // Refuses, naming the file and the sample, if one of these holds a NaN or an infinity.
   void check_finite(std::span<const int64_t> samples);
 
@@ -39,6 +45,7 @@ class Dataset {
   std::vector<NamedArray> inputs_;
   std::vector<NamedArray> labels_;
   int64_t size_ = 0;
+  std::optional<FeatureCache> features_;
   Batch batch_;
 };
 

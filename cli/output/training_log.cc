@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "cli/output/event.h"
+#include "cli/output/loss_curve.h"
 #include "cli/output/text.h"
 
 namespace hone::cli {
@@ -64,6 +65,7 @@ void TrainingLog::step(int64_t number, float loss, int64_t samples) {
   if (format_ == Format::kJson) {
     print_event("step", {{"step", number}, {"loss", loss}});
   } else {
+    losses_.push_back(loss);
     bar_.show(number, epoch_loss_sum_ / epoch_samples_);
   }
 }
@@ -87,6 +89,11 @@ void TrainingLog::epoch(int64_t step, std::optional<Score> test) {
   epoch_time_ = {};
   epoch_loss_sum_ = 0;
   epoch_samples_ = 0;
+}
+
+void TrainingLog::finish() {
+  bar_.clear();
+  fmt::print("{}", loss_curve(losses_, plan_.steps_done + 1));
 }
 
 }  // namespace hone::cli

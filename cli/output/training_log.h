@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "cli/arguments.h"
 #include "cli/output/progress_bar.h"
@@ -31,12 +32,15 @@ class TrainingLog {
   void step(int64_t number, float loss, int64_t samples);
   // After the last step of an epoch, or of training.
   void epoch(int64_t step, std::optional<Score> test);
+  // After all steps, or at an interruption. People get the loss curve.
+  void finish();
 
  private:
   TrainingPlan plan_;
   Format format_;
   ProgressBar bar_;
   Stopwatch epoch_time_;
+  std::vector<float> losses_;
   double epoch_loss_sum_ = 0;
   double epoch_samples_ = 0;
 };

@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 #include <sys/wait.h>
 
+#include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 #include <random>
@@ -71,6 +73,19 @@ Outcome Tool::hone(const std::string& arguments) const {
                               " >.out 2>.err " + arguments;
   const int status = std::system(command.c_str());
   return {WEXITSTATUS(status), contents_of(folder / ".out"), contents_of(folder / ".err")};
+}
+
+Outcome Tool::interrupt(const std::string& arguments, int lines, int signal) const {
+  const std::string command = "echo $$; cd " + shell_word(folder.path()) + " && exec " +
+                              shell_word(HONE_TOOL) + " " + arguments;
+  std::FILE* pipe = popen(command.c_str(), "r");
+  std::string out;
+  for (int letter = 0, seen = -1; (letter = std::fgetc(pipe)) != EOF;) {
+    out += static_cast<char>(letter);
+    if (letter == '\n' && ++seen == lines) kill(std::stoi(out), signal);
+  }
+  const int status = pclose(pipe);
+  return {WIFSIGNALED(status) ? WTERMSIG(status) : 0, out.substr(out.find('\n') + 1), ""};
 }
 
 Outcome Tool::json(const std::string& arguments) const {

@@ -42,6 +42,9 @@ class Tool : public testing::Test {
   [[nodiscard]] Outcome hone(const std::string& arguments) const;
   // The same with --json, for a command that has to succeed.
   [[nodiscard]] Outcome json(const std::string& arguments) const;
+  // Sends the signal once the command has printed that many lines, and waits for its end. The
+  // status is the signal that ended it, or 0.
+  [[nodiscard]] Outcome interrupt(const std::string& arguments, int lines, int signal) const;
   // Expects that status, that cause on standard error, and nothing on standard output.
   void expect_failure(int status, const std::string& arguments, const std::string& cause) const;
 

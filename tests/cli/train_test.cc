@@ -3,10 +3,12 @@
 #include <unistd.h>
 
 #include <cmath>
+#include <csignal>
 #include <set>
 
 #include "tests/cli/npy_files.h"
 #include "tests/cli/tool.h"
+#include "tests/support/folded_network.h"
 #include "tests/support/model_builder.h"
 
 namespace hone::cli {
@@ -68,6 +70,99 @@ TEST_F(Train, ResumesInMidEpochToTheSameBits) {
   EXPECT_TRUE(exists(folder / "done.onnx"));
 }
 
+TEST_F(Train, EndsWithTheSameBitsHoweverOftenItIsKilledOrStopped) {
+  save_model("dropping.onnx", core::folded_network());
+  const std::string train =
+      "train dropping.onnx --data x.npy --labels y.npy --batch 4 --classes 4 --lora 2 --accumulate "
+      "2 "
+      "--schedule cosine --decay-updates 500 --threads 1 --resume --checkpoint ";
+  const std::string endless = train + "broken --checkpoint-every 1 --steps 1000000 --json";
+  for (const int lines : {1, 2, 7, 3, 11}) {
+    EXPECT_EQ(interrupt(endless, lines, SIGKILL).status, SIGKILL);
+  }
+  double step = 0;
+  for (const int signal : {SIGTERM, SIGINT}) {
+    const auto before = std::signal(signal, SIG_DFL);  // or a test in the background ignores it
+    const Outcome stopped = interrupt(train + "broken --steps 1000000 --json", 5, signal);
+    std::signal(signal, before);
+    EXPECT_EQ(stopped.status, signal);
+    step = stopped.numbers("step", "step").back();
+    EXPECT_THAT(stopped.numbers("interrupted", "step"), ElementsAre(step));
+  }
+  const std::string end = " --steps " + std::to_string(std::lround(step) + 3);
+  EXPECT_EQ(losses(train + "broken" + end).size(), 3);
+  EXPECT_FALSE(losses(train + "unbroken" + end).empty());
+  EXPECT_TRUE(contents_of(folder / "broken") == contents_of(folder / "unbroken"));
+  for (const auto& entry : std::filesystem::directory_iterator(folder.path())) {
+    EXPECT_TRUE(entry.path().extension() != ".partial" || entry.file_size() == 0);
+  }
+}
+
+TEST_F(Train, ResumesOnlyInTheSameOrderAndStartsAnewFromAnyCheckpoint) {
+  EXPECT_EQ(losses(kTrain + "--classes 4 --checkpoint state").size(), 3);
+  expect_failure(1, kTrain + "--seed 1 --resume --checkpoint state", "--batch 4 and --seed 0");
+  const Outcome anew = json(kTrain +
+                            "--seed 1 --init-from state --classes 5 --keep-classes --lr 0 "
+                            "--batch-norm-frozen --checkpoint grown");
+  EXPECT_THAT(anew.fields("carried", "name"), testing::Contains("fc.weight"));
+  EXPECT_THAT(anew.numbers("step", "step"), ElementsAre(1, 2, 3));
+  EXPECT_NEAR(infer("model.onnx --data x.npy --checkpoint grown").at(5 + 3),
+              infer("model.onnx --data x.npy --checkpoint state").at(4 + 3), 1e-5);
+}
+
+TEST_F(Train, RunsFrozenLayersOnceWhereThatPaysAndFits) {
+  const std::string train = kTrain + "--train-head --test-data x.npy --test-labels y.npy ";
+  const Outcome cached = json(train + "--epochs 3");
+  const Outcome plain = json(train + "--epochs 3 --no-feature-cache");
+  EXPECT_THAT(cached.numbers("features", "bytes"), ElementsAre(2 * kSamples * 36 * sizeof(float)));
+  EXPECT_THAT(cached.numbers("epoch", "test_loss"),
+              Pointwise(testing::DoubleNear(1e-5), plain.numbers("epoch", "test_loss")));
+
+  const double need =
+      json("inspect model.onnx --batch 4 --train-head").numbers("memory", "total_bytes").at(0);
+  const std::string tight =
+      "--train-head --epochs 3 --memory-budget " + std::to_string((need + 100) / 1024 / 1024);
+  for (const Outcome& outcome :
+       {plain, json(train), json(kTrain + tight), json(kTrain + "--epochs 3")}) {
+    EXPECT_THAT(outcome.numbers("features", "bytes"), testing::IsEmpty());
+  }
+}
+
+TEST_F(Train, RestoresBatchNormWhereInspectSaysThatItIsFolded) {
+  save_model("folded.onnx", core::folded_network());
+  EXPECT_THAT(hone("inspect folded.onnx").out, HasSubstr("--restore-batch-norm"));
+  EXPECT_THAT(hone("inspect model.onnx").out, Not(HasSubstr("--restore-batch-norm")));
+  EXPECT_EQ(losses("train folded.onnx --data x.npy --labels y.npy --restore-batch-norm 2 "
+                   "--export whole.onnx --keep-batch-norm")
+                .size(),
+            1);
+  EXPECT_THAT(json("inspect whole.onnx").fields("parameter", "name"),
+              testing::Contains("b.norm.running_var"));
+}
+
+TEST_F(Train, TakesSoftLabelsWithEachLossThatCan) {
+  std::vector<double> one_hot(classes.size() * kClasses);
+  for (size_t i = 0; i < classes.size(); ++i) one_hot[i * kClasses + std::lround(classes[i])] = 1;
+  save_npy("soft.npy", "<f4", "(10, 3)", bytes_of<float>(one_hot));
+  const std::string train = "train model.onnx --data x.npy --labels soft.npy --batch 4 --loss ";
+  const auto hard = losses(kTrain);
+  EXPECT_THAT(losses(train + "cross-entropy"), Pointwise(testing::DoubleNear(1e-4), hard));
+  EXPECT_THAT(losses(train + "fc=kl"), Pointwise(testing::DoubleNear(1e-4), hard));
+  std::set<std::vector<double>> seen = {hard};
+  for (const char* loss :
+       {"bce", "mse", "l1", "huber", "huber --huber-delta 0.1", "kl --temperature 3"}) {
+    EXPECT_TRUE(seen.insert(losses(train + loss)).second) << loss;
+  }
+  expect_failure(2, train + "hinge", "hinge");
+  expect_failure(2, kTrain + "--class-weights 1,,2", "not a number");
+}
+
+TEST_F(Train, EndsWithALossCurve) {
+  EXPECT_THAT(hone(kTrain + "--epochs 40 --lr 0.02").out,
+              AllOf(HasSubstr("|*"), HasSubstr("loss +-----"), HasSubstr("step 1  "),
+                    HasSubstr("  120\n")));
+}
+
 TEST_F(Train, NamesTheSampleWithANanAndKeepsTheLastPeriodicCheckpoint) {
   pixels[7 * kSide * kSide + 3] = NAN;
   save_npy("nan.npy", "<f4", "(10, 1, 6, 6)", bytes_of<float>(pixels));
@@ -82,11 +177,42 @@ TEST_F(Train, NamesTheSampleWithANanAndKeepsTheLastPeriodicCheckpoint) {
 TEST_F(Train, HeedsEachOptionOfTheRecipe) {
   const std::string train = kTrain + "--test-data x.npy --test-labels y.npy ";
   std::set<std::vector<double>> seen;
-  for (const std::string option :
-       {"", "--seed 1", "--no-shuffle", "--lr 0.01", "--optimizer sgd", "--momentum 0.9",
-        "--optimizer adamw", "--weight-decay 0.1", "--train 'fc.*'", "--freeze 'fc.*'",
-        "--reinit xavier", "--reinit kaiming", "--batch-norm-frozen", "--batch-norm-momentum 0.5",
-        "--batch-norm-biased-variance"}) {
+  for (const std::string option : {"",
+                                   "--seed 1",
+                                   "--no-shuffle",
+                                   "--lr 0.01",
+                                   "--optimizer sgd",
+                                   "--momentum 0.9",
+                                   "--optimizer adamw",
+                                   "--weight-decay 0.1",
+                                   "--train 'fc.*'",
+                                   "--freeze 'fc.*'",
+                                   "--reinit xavier",
+                                   "--reinit kaiming",
+                                   "--batch-norm-frozen",
+                                   "--batch-norm-momentum 0.5",
+                                   "--batch-norm-biased-variance",
+                                   "--train-biases",
+                                   "--train-norms",
+                                   "--train-last 1 --lr 0.02",
+                                   "--momentum 0.9 --nesterov",
+                                   "--lr-factor 'fc.*=3'",
+                                   "--weight-decay 0.1 --weight-decay-factor '*bias=0'",
+                                   "--momentum 0.9 --clip-norm 0.1",
+                                   "--accumulate 2",
+                                   "--warmup 2",
+                                   "--schedule cosine",
+                                   "--schedule step --decay-factor 0.5 --decay-updates 2",
+                                   "--schedule exponential --decay-factor 0.5",
+                                   "--label-smoothing 0.1",
+                                   "--class-weights fc=1,2,3",
+                                   "--ignore-label 2",
+                                   "--loss-weight 2",
+                                   "--classes 4",
+                                   "--classes 4 --keep-classes",
+                                   "--lora 2",
+                                   "--lora 2 --lora-alpha 8",
+                                   "--reestimate-batch-norm 2"}) {
     const Outcome outcome = json(train + option);
     EXPECT_TRUE(seen.insert(outcome.numbers("epoch", "test_loss")).second) << option;
   }
@@ -166,7 +292,8 @@ TEST_F(Train, RefusesBeforeTheFirstStep) {
       {"train model.onnx --data x.npy --labels high.npy", "labels range from 0 to 2"},
       {"train model.onnx --data x.npy --labels low.npy", "sample 9 holds -1"},
       {"train model.onnx --data x.npy --labels short.npy", "10 samples, but short.npy holds 9"},
-      {"train model.onnx --data x.npy --labels one-hot.npy", "class numbers of the shape [10]"},
+      {"train model.onnx --data x.npy --labels one-hot.npy", "probabilities from 0 to 1"},
+      {"train model.onnx --data x.npy --labels flat.npy", "class numbers of the shape [10]"},
       {"train model.onnx --data none.npy --labels y.npy", "holds no samples"},
       {"train model.onnx --data flat.npy --labels y.npy", "[10, 35]"},
       {"train model.onnx --data image=x.npy --labels y.npy", R"(no input "image"; it has "input")"},
