@@ -54,10 +54,9 @@ Kernel over_sequence(const Lstm& lstm, const Site& site,
   return {.run =
               [kernel, values, &device = site.device](const Memory& memory) {
                 kernel.run(Operands{memory[values[kPlaces]]...},
-                           device.scratch(nullptr, memory.scratch, kernel.own_floats()),
-                           device.pool);
+                           device.scratch(nullptr, memory.workspace), device.pool);
               },
-          .scratch_floats = site.device.arena_floats(kernel.own_floats()),
+          .workspace_floats = site.device.machine.threads * kernel.own_floats(),
           .flops = kernel.flops()};
 }
 
