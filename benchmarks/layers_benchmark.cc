@@ -13,6 +13,7 @@
 #include "runtime/cpu/cpu_backend.h"
 #include "runtime/layer_benchmarks.h"
 #include "runtime/reference/reference_backend.h"
+#include "runtime/vulkan/vulkan_backend.h"
 
 namespace hone::core {
 namespace {
@@ -29,10 +30,13 @@ void time_layer(benchmark::State& state, const BenchmarkLayer& layer, const Make
 }
 
 void register_layers() {
-  const std::vector<std::pair<std::string, MakeBackend>> backends = {
+  std::vector<std::pair<std::string, MakeBackend>> backends = {
       {std::string(describe_reference_backend()), make_reference_backend},
       {"cpu, 1 thread", [] { return make_cpu_backend(1); }},
       {"cpu", [] { return make_cpu_backend(0); }}};
+  if (!describe_vulkan_devices().empty()) {
+    backends.emplace_back("vulkan", [] { return make_vulkan_backend({}); });
+  }
   for (const BenchmarkLayer& layer : benchmark_layers()) {
     for (const auto& [backend, make] : backends) {
       const std::string name =

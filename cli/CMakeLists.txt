@@ -10,6 +10,7 @@ hone_library(hone_cli_parts
     commands/infer.cc
     commands/inspect.cc
     commands/train.cc
+    commands/verify.cc
     commands/train_setup.cc
     data/dataset.cc
     data/element_type.cc

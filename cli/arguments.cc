@@ -40,8 +40,14 @@ void add_model(CLI::App& command, ModelArguments& model) {
   add_path(command, "--init-net", model.init_net, "The weights of a Caffe2 MODEL");
   Options& options = model.options;
   command.option_defaults()->group("Where it runs");
-  add_choice(command, "--backend", options.backend,
-             {{"cpu", Backend::kCpu}, {"reference", Backend::kReference}}, "Default: cpu");
+  add_choice(
+      command, "--backend", options.backend,
+      {{"cpu", Backend::kCpu}, {"vulkan", Backend::kVulkan}, {"reference", Backend::kReference}},
+      "Default: cpu");
+  command.add_option("--device", options.device, "Among the Vulkan ones in `hone devices`, from 0")
+      ->transform(decimal())
+      ->type_name("N");
+  add_path(command, "--pipeline-cache", options.pipeline_cache, "Keeps compiled Vulkan pipelines");
   add_count(command, "--threads", options.threads, "Default: as `hone devices` shows");
   const auto set_budget = [&options](double mebibytes) {
     options.memory_budget = static_cast<uint64_t>(std::ceil(mebibytes * kMebibyte));
@@ -170,8 +176,19 @@ void add_options(CLI::App& command, BenchArguments& bench, RecipeFlags& recipe) 
       ->check(in_range(0))
       ->type_name("S");
   command.add_flag("--profile", bench.profile, "Also time each kernel launch against its floor");
+  auto* kernels = command.add_flag("--kernels", bench.kernels,
+                                   "Time convolution, batch norm and FC, in place of a MODEL");
+  command.add_option("--only", bench.only, "conv, \"batch norm\", fc, or a part of a layer's name")
+      ->needs(kernels);
   recipe.learning_rate = kBenchLearningRate;
   add_recipe(command, bench.model, recipe);
+}
+
+void add_options(CLI::App& command, VerifyArguments& verify, RecipeFlags& recipe) {
+  add_choice(command, "--mode", verify.training, {{"train", true}, {"infer", false}},
+             "Default: train");
+  add_count(command, "--batch", verify.batch, fmt::format("Default: {}", verify.batch));
+  add_recipe(command, verify.model, recipe);
 }
 
 CLI::App& add_command(CLI::App& app, const std::string& name, const std::string& help,
@@ -194,7 +211,12 @@ void add_model_command(CLI::App& app, const std::string& name, const std::string
   add_options(command, *arguments, *recipe);
   add_model(command, arguments->model);
   add_edits(command, arguments->model.options, *preprocessing);
+  constexpr bool kIsBench = std::is_same_v<Arguments, BenchArguments>;
+  if (kIsBench) command.get_option("MODEL")->required(false)->excludes("--kernels");
   command.callback([arguments, recipe, preprocessing, &invocation] {
+    if constexpr (kIsBench) {
+      if (!arguments->kernels && arguments->model.path.empty()) throw CLI::RequiredError("MODEL");
+    }
     arguments->model.options.preprocessing = chosen_preprocessing(*preprocessing);
     settle_recipe(*recipe, arguments->model.options);
     invocation.command = *arguments;
@@ -230,6 +252,8 @@ std::variant<Invocation, int> parse_arguments(int argc, const char* const* argv)
   add_model_command<ExportArguments>(app, "export", "Write a model as inference ONNX", invocation);
   add_model_command<BenchArguments>(app, "bench", "Time a training step or an inference",
                                     invocation);
+  add_model_command<VerifyArguments>(
+      app, "verify", "Hold a backend to the reference one, layer by layer", invocation);
   add_command(app, "devices", "List the backends and what they run on", invocation)
       .callback([&invocation] { invocation.command = DevicesArguments{}; });
 

@@ -89,6 +89,14 @@ struct BenchArguments {
   std::optional<int64_t> batch;
   double seconds = 2;
   bool profile = false;
+  bool kernels = false;  // in place of a model
+  std::string only;
+};
+
+struct VerifyArguments {
+  ModelArguments model;
+  bool training = true;
+  int64_t batch = 2;
 };
 
 struct DevicesArguments {};
@@ -97,7 +105,7 @@ enum class Format { kText, kJson };
 
 struct Invocation {
   std::variant<InspectArguments, InferArguments, TrainArguments, ExportArguments, BenchArguments,
-               DevicesArguments>
+               VerifyArguments, DevicesArguments>
       command;
   Format format = Format::kText;
 };

@@ -73,6 +73,17 @@ if(HONE_USE_OPENBLAS AND OpenBLAS_FOUND)
   target_compile_definitions(hone_openblas INTERFACE HONE_HAS_OPENBLAS)
 endif()
 
+if(HONE_USE_VULKAN)
+  hone_require_headers(vulkan vulkan/vulkan_core.h
+    https://github.com/KhronosGroup/Vulkan-Headers/archive/refs/tags/v1.3.270.tar.gz include)
+  hone_require_headers(volk volk.h
+    https://github.com/zeux/volk/archive/refs/tags/1.3.270.tar.gz .)
+  find_program(HONE_GLSLANG NAMES glslangValidator glslang)
+  if(NOT HONE_GLSLANG)
+    message(FATAL_ERROR "The shaders need glslang. Install it, or set HONE_USE_VULKAN=OFF.")
+  endif()
+endif()
+
 if(HONE_BUILD_CLI)
   hone_require_headers(CLI11 CLI/CLI.hpp
     https://github.com/CLIUtils/CLI11/archive/refs/tags/v2.1.2.tar.gz include)

@@ -37,8 +37,35 @@ hone_library(hone_runtime
     session/session_steps.cc
     session/structure.cc
     store.cc
+    verify_backend.cc
 )
 target_include_directories(hone_runtime PUBLIC ${PROJECT_SOURCE_DIR}/include)
+if(HONE_USE_VULKAN)
+  target_sources(hone_runtime PRIVATE
+    vulkan/bound_commands.cc
+    vulkan/device.cc
+    vulkan/device_program.cc
+    vulkan/device_state.cc
+    vulkan/dispatch.cc
+    vulkan/kernels/channelwise.cc
+    vulkan/kernels/image_operands.cc
+    vulkan/kernels/lists.cc
+    vulkan/kernels/loops.cc
+    vulkan/kernels/maps.cc
+    vulkan/kernels/products.cc
+    vulkan/kernels/reductions.cc
+    vulkan/kernels/work.cc
+    vulkan/loader.cc
+    vulkan/pipelines.cc
+    vulkan/recording.cc
+    vulkan/transfer.cc
+    vulkan/vulkan_backend.cc
+    vulkan/windows.cc
+  )
+  target_link_libraries(hone_runtime PUBLIC hone_shaders volk::volk vulkan::vulkan ${CMAKE_DL_LIBS})
+else()
+  target_sources(hone_runtime PRIVATE vulkan/absent.cc)
+endif()
 
 # The public library: the C ABI's body over the layers, whose symbols stay hidden.
 add_library(hone SHARED)

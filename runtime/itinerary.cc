@@ -104,7 +104,7 @@ class ItineraryBuilder {
   [[nodiscard]] Task task_of(int index) const {
     const CompiledLaunch& compiled = itinerary_.launches[index];
     Task task = {.scratch_floats = compiled.kernel.scratch_floats,
-                 .cost = compiled.kernel.flops + kFlopsPerByte * compiled.bytes,
+                 .cost = compiled.cost(),
                  .repeatable = true};
     add_owners_in_arena(schedule_.launches[index].reads, task.reads);
     add_owners_in_arena(schedule_.launches[index].writes, task.writes);
@@ -157,6 +157,8 @@ class ItineraryBuilder {
 };
 
 }  // namespace
+
+double CompiledLaunch::cost() const { return kernel.flops + kFlopsPerByte * bytes; }
 
 Itinerary make_itinerary(const Schedule& schedule, Backend& backend, const Planner& planner) {
   ItineraryBuilder builder(schedule, backend);

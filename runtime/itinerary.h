@@ -19,6 +19,8 @@ struct CompiledLaunch {
   std::vector<Shape> input_shapes;  // of the anchor
   std::vector<Shape> output_shapes;
   double bytes = 0;  // read and written
+
+  [[nodiscard]] double cost() const;  // in flops
 };
 
 struct Itinerary {

@@ -84,6 +84,14 @@ std::optional<kernels::ConvShape> window_shape(const Graph& graph, const Node& n
       node.primitive);
 }
 
+std::string describe(const Epilogue& epilogue) {
+  std::string parts;
+  if (epilogue.addend.image != kNoValue) parts += " + add";
+  if (epilogue.activation) parts += epilogue.gate.image != kNoValue ? " + slope" : " + activation";
+  if (epilogue.reduction) parts += " + sums";
+  return parts;
+}
+
 bool lacks_elements(const Graph& graph, const Node& node) {
   const auto is_empty = [&](ValueId value) {
     return element_count(graph.values[value].shape) == 0;

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "graph/graph.h"
+#include "graph/launch.h"
 #include "kernels/elementwise.h"
 #include "kernels/optimizer.h"
 #include "kernels/window.h"
@@ -28,6 +28,9 @@ kernels::ConvShape conv_shape(const Conv& conv, const Shape& input, const Shape&
 kernels::ConvShape pool_shape(const Window& window, const Shape& input, const Shape& output);
 // Of a convolution, a pool or one of their gradients.
 std::optional<kernels::ConvShape> window_shape(const Graph& graph, const Node& node);
+
+// What rides on a kernel, for its name: " + add + sums".
+std::string describe(const Epilogue& epilogue);
 
 // Such a node has nothing to write, or writes sums of nothing.
 bool lacks_elements(const Graph& graph, const Node& node);

@@ -1,10 +1,11 @@
 #include "runtime/layer_benchmarks.h"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
+#include "graph/error.h"
 #include "runtime/kernel_arguments.h"
-#include "runtime/profile.h"
 #include "transforms/differentiate.h"
 #include "transforms/remove_dead_nodes.h"
 
@@ -107,6 +108,31 @@ double LayerBenchmark::seconds(int runs) {
     if (launch.origin != kUntimed && launch.kernel != name_of(Relayout{})) total += launch.seconds;
   }
   return total;
+}
+
+Profile profile_layers(Backend& backend, std::string_view only, int runs) {
+  std::vector<BenchmarkLayer> layers = benchmark_layers();
+  std::erase_if(layers, [&](const BenchmarkLayer& layer) {
+    return layer.family != only && layer.name.find(only) == std::string::npos;
+  });
+  if (layers.empty()) {
+    fail(ErrorKind::kInvalidArgument, "\"", only,
+         "\" is none of conv, batch norm and fc, and is in no benchmark's name");
+  }
+  Profile profile = {.peak = backend.measure_peak()};
+  for (const BenchmarkLayer& layer : layers) {
+    LayerBenchmark benchmark(layer, backend);
+    profile.launches.push_back(
+        {.kernel = layer.family + (layer.backward ? " backward" : " forward"),
+         .origin = layer.name,
+         .shapes = to_string(layer.inputs.front()),
+         .seconds = benchmark.seconds(runs),
+         .flops = benchmark.flops(),
+         .bytes = benchmark.bytes(),
+         .floor_seconds = std::max(benchmark.flops() / profile.peak.flops_per_second,
+                                   benchmark.bytes() / profile.peak.bytes_per_second)});
+  }
+  return profile;
 }
 
 }  // namespace hone::core

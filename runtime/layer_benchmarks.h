@@ -3,9 +3,10 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "runtime/program.h"
+#include "runtime/profile.h"
 
 namespace hone::core {
 
@@ -42,5 +43,8 @@ class LayerBenchmark {
   double flops_ = 0;
   double bytes_ = 0;
 };
+
+// A launch for each layer whose family is `only`, or whose name holds it.
+Profile profile_layers(Backend& backend, std::string_view only, int runs);
 
 }  // namespace hone::core

@@ -30,7 +30,7 @@ Profile profile_program(Program& program, Arena& arena, std::span<const ArrayVie
                         Peak peak) {
   std::vector<std::vector<double>> seconds = program.time_calls(arena, inputs, runs);
   const Itinerary& itinerary = program.itinerary();
-  Profile profile = {.peak = peak};
+  Profile profile = {.peak = peak, .traffic = program.traffic()};
   for (size_t i = 0; i < itinerary.step.size(); ++i) {
     const CompiledLaunch& launch = itinerary.launches[itinerary.step[i].launch];
     profile.launches.push_back({

@@ -22,6 +22,7 @@ struct Profile {
 
   std::vector<Launch> launches;  // as they run, so one that is repeated is listed again
   Peak peak;
+  Traffic traffic;
 };
 
 // `arena` and `inputs` are as for Program::start. The state ends as it was.

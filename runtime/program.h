@@ -25,6 +25,15 @@ inline void stop_if(const std::atomic<bool>* is_cancelled) {
     fail(ErrorKind::kCancelled, "the session is cancelled");
 }
 
+// What one step asks of a GPU.
+struct Traffic {
+  int64_t submissions = 0;
+  int64_t dispatches = 0;
+  int64_t barriers = 0;
+  int64_t bytes_up = 0;
+  int64_t bytes_down = 0;
+};
+
 class Program {
  public:
   virtual ~Program() = default;
@@ -49,6 +58,9 @@ class Program {
   virtual std::vector<std::vector<double>> time_calls(Arena& arena,
                                                       std::span<const ArrayView> inputs,
                                                       int runs) = 0;
+
+  // Valid once it has started.
+  [[nodiscard]] virtual Traffic traffic() const { return {}; }
 
   [[nodiscard]] const Itinerary& itinerary() const { return itinerary_; }
   [[nodiscard]] int64_t kept_floats() const { return kept_floats_; }

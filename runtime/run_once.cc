@@ -7,15 +7,19 @@
 
 namespace hone::core {
 
-std::vector<Tensor> run_once(Graph graph, Backend& backend) {
-  const Schedule schedule =
-      make_schedule(std::move(graph), backend, [](const Value&) { return true; });
+std::vector<Tensor> run_once(Graph graph, Backend& backend, std::span<const ArrayView> inputs,
+                             Store& store) {
+  const auto is_settled = [&](const Value& value) { return store.layout(value.name) != nullptr; };
+  for (const auto& [name, state] : graph.states) {
+    if (is_settled(graph.values[state])) graph.values[state].layout = *store.layout(name);
+  }
+  const Schedule schedule = make_schedule(std::move(graph), backend, is_settled);
+  store.place(schedule.state_values());
   const Planner planner = [](const TaskList& list) { return plan_arena(list); };
-  Store no_state;
   const std::unique_ptr<Program> program =
-      backend.load(schedule, make_itinerary(schedule, backend, planner), no_state);
+      backend.load(schedule, make_itinerary(schedule, backend, planner), store);
   const std::unique_ptr<Arena> arena = backend.allocate_arena(program->itinerary().arena_floats);
-  program->start(*arena, {});
+  program->start(*arena, inputs);
   program->run();
 
   std::vector<Tensor> outputs;
@@ -23,7 +27,13 @@ std::vector<Tensor> run_once(Graph graph, Backend& backend) {
   for (size_t i = 0; i < schedule.graph.outputs.size(); ++i) {
     outputs.push_back(Tensor::of_floats(program->output_shape(i), program->output(i)));
   }
+  program->commit();
   return outputs;
+}
+
+std::vector<Tensor> run_once(Graph graph, Backend& backend) {
+  Store no_state;
+  return run_once(std::move(graph), backend, {}, no_state);
 }
 
 std::vector<Tensor> evaluate_on_reference_backend(Graph graph) {

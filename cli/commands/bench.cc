@@ -58,6 +58,9 @@ void print_result(const BenchArguments& arguments, const std::vector<float>& tim
 }  // namespace
 
 void run(const BenchArguments& arguments, Format format) {
+  if (arguments.kernels) {
+    return print_kernels(profile_kernels(arguments.model.options, arguments.only), format);
+  }
   Session session = arguments.model.open();
   arguments.model.adapt(session);
   SyntheticBatch batch(

@@ -10,6 +10,7 @@ void run(const TrainArguments& arguments, Format format);
 void run(const InferArguments& arguments, Format format);
 void run(const ExportArguments& arguments, Format format);
 void run(const BenchArguments& arguments, Format format);
+void run(const VerifyArguments& arguments, Format format);
 void run(const DevicesArguments& arguments, Format format);
 
 }  // namespace hone::cli

@@ -9,6 +9,7 @@
 
 #include "cli/output/event.h"
 #include "cli/output/table.h"
+#include "cli/output/text.h"
 
 namespace hone::cli {
 namespace {
@@ -115,20 +116,62 @@ void print_events(const Report& report) {
   }
 }
 
+void print_peaks(const Profile& profile, Format format) {
+  const double gflops = profile.peak_flops_per_second / 1e9;
+  const double gbps = profile.peak_bytes_per_second / 1e9;
+  if (format == Format::kJson) return print_event("peak", {{"gflops", gflops}, {"gbps", gbps}});
+  fmt::print("Floors follow from the measured peaks: {:.1f} GFLOP/s and {:.1f} GB/s\n", gflops,
+             gbps);
+}
+
+void print_traffic(const Profile& profile, Format format) {
+  if (format == Format::kJson) {
+    return print_event("traffic", {{"submissions", profile.submissions},
+                                   {"dispatches", profile.dispatches},
+                                   {"barriers", profile.barriers},
+                                   {"bytes_up", profile.bytes_up},
+                                   {"bytes_down", profile.bytes_down}});
+  }
+  fmt::print("A step is {} dispatches and {} barriers in {}, and moves {} bytes up and {} down\n",
+             profile.dispatches, profile.barriers, count_text(profile.submissions, "submission"),
+             profile.bytes_up, profile.bytes_down);
+}
+
 }  // namespace
 
 void print_profile(const Profile& profile, Format format) {
-  const Report report = summarize(profile);
-  const double peak_gflops = profile.peak_flops_per_second / 1e9;
-  const double peak_gbps = profile.peak_bytes_per_second / 1e9;
-  if (format == Format::kJson) {
-    print_events(report);
-    print_event("peak", {{"gflops", peak_gflops}, {"gbps", peak_gbps}});
-  } else {
-    print_tables(report);
-    fmt::print("Floors follow from the measured peaks: {:.1f} GFLOP/s and {:.1f} GB/s\n",
-               peak_gflops, peak_gbps);
+  (format == Format::kJson ? print_events : print_tables)(summarize(profile));
+  print_peaks(profile, format);
+  if (profile.dispatches > 0) print_traffic(profile, format);
+}
+
+void print_kernels(const Profile& profile, Format format) {
+  Table table({{"Kernel"},
+               {"Layer"},
+               {"Input"},
+               {"Time", Table::kRight},
+               {"GFLOP/s", Table::kRight},
+               {"GB/s", Table::kRight},
+               {"Of peak", Table::kRight}});
+  for (const Profile::Launch& launch : profile.launches) {
+    const double gflops = launch.flops / launch.seconds / 1e9;
+    const double gbps = launch.bytes / launch.seconds / 1e9;
+    const double share = launch.floor_seconds / launch.seconds;
+    if (format == Format::kJson) {
+      print_event("layer", {{"kernel", launch.kernel},
+                            {"layer", launch.layer},
+                            {"input", launch.shapes},
+                            {"ms", launch.seconds * 1e3},
+                            {"gflops", gflops},
+                            {"gbps", gbps},
+                            {"of_peak", share}});
+    }
+    table.add({launch.kernel, launch.layer, launch.shapes, duration_text(launch.seconds),
+               fmt::format("{:.1f}", gflops), fmt::format("{:.1f}", gbps),
+               fmt::format("{:.0f}%", 100 * share)});
   }
+  if (format == Format::kText) fmt::print("{}", table.text());
+  print_peaks(profile, format);
 }
 
 }  // namespace hone::cli

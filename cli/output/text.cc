@@ -78,6 +78,7 @@ std::string count_text(int64_t count, std::string_view noun) {
 }
 
 std::string_view backend_name(Backend backend) {
+  if (backend == Backend::kVulkan) return "vulkan";
   return backend == Backend::kCpu ? "cpu" : "reference";
 }
 

@@ -45,7 +45,10 @@ typedef enum hone_status {
   HONE_IO_ERROR = 5,
   HONE_OUT_OF_MEMORY = 6,   // also where the memory budget is too small
   HONE_INTERNAL_ERROR = 7,  // a fault in hone
-  HONE_CANCELLED = 8        // see hone_set_cancelled()
+  HONE_CANCELLED = 8,       // see hone_set_cancelled()
+  // The one failure that changes the session. It has gone back to the host's copy of its state, at
+  // most 30 seconds of training old, and to the CPU backend. hone_get_step_count() gives the step.
+  HONE_DEVICE_LOST = 9
 } hone_status;
 
 // The cause of this thread's latest failure, valid until its next one. Never null.
@@ -92,7 +95,8 @@ typedef struct hone_tensor {
 
 typedef enum hone_backend {
   HONE_BACKEND_CPU = 0,
-  HONE_BACKEND_REFERENCE = 1  // plain loops, to check the other backends against
+  HONE_BACKEND_REFERENCE = 1,  // plain loops, to check the other backends against
+  HONE_BACKEND_VULKAN = 2      // a GPU; opening fails where there is none
 } hone_backend;
 
 // Each is a mean, by PyTorch's formula.
@@ -239,6 +243,10 @@ typedef struct hone_options {
   int64_t warmup_updates;  // update n of these has n / warmup_updates of the learning rate
   int64_t decay_updates;
   float decay_factor;
+
+  uint32_t device;  // among those of the Vulkan backend, as hone_get_device() lists them
+  // A file for compiled pipelines, which can save seconds at the first step. Null for none.
+  const char* pipeline_cache;
 } hone_options;
 
 // Sets the defaults. `struct_size` is sizeof(hone_options).
@@ -556,6 +564,11 @@ typedef struct hone_profile hone_profile;
 HONE_API hone_status hone_profile_create(hone_session* session, const hone_tensor* inputs,
                                          size_t input_count, const hone_tensor* labels,
                                          size_t label_count, uint32_t runs, hone_profile** profile);
+// Times convolution, batch norm and FC at the sizes of real networks, forward and backward, on the
+// options' backend. Each is one launch. `only` is null for all, or "conv", "batch norm", "fc", or a
+// part of a layer's name.
+HONE_API hone_status hone_profile_kernels(const hone_options* options, const char* only,
+                                          uint32_t runs, hone_profile** profile);
 // Null is allowed.
 HONE_API void hone_profile_destroy(hone_profile* profile);
 
@@ -564,6 +577,12 @@ typedef struct hone_profile_info {
   size_t launch_count;
   double peak_flops_per_second;
   double peak_bytes_per_second;
+  // What one step asks of a GPU. Zero on the other backends.
+  int64_t submissions;
+  int64_t dispatches;
+  int64_t barriers;
+  int64_t bytes_up;
+  int64_t bytes_down;
 } hone_profile_info;
 
 HONE_API hone_status hone_profile_get_info(const hone_profile* profile, hone_profile_info* info);
@@ -583,6 +602,25 @@ typedef struct hone_launch {
 HONE_API hone_status hone_profile_get_launch(const hone_profile* profile, size_t index,
                                              hone_launch* launch);
 
+// ---- Verifying ----------------------------------------------------------------------------------
+
+typedef struct hone_verification {
+  size_t struct_size;
+  bool agrees;
+  int64_t compared;  // operations
+  // Of the first that differs, or else of the one that came nearest to that.
+  double error;  // relative
+  char layer[256];
+  char primitive[32];
+} hone_verification;
+
+// Holds the session's backend to the reference one, on a training step, or an inference where there
+// are no labels. It changes nothing, and holds all of the step's values at once, outside the memory
+// budget, so use a small batch. A difference is a result, and no failure.
+HONE_API hone_status hone_verify(hone_session* session, const hone_tensor* inputs,
+                                 size_t input_count, const hone_tensor* labels, size_t label_count,
+                                 hone_verification* verification);
+
 // ---- Devices ------------------------------------------------------------------------------------
 
 typedef struct hone_device {
@@ -590,9 +628,10 @@ typedef struct hone_device {
   hone_backend backend;
   int32_t threads;     // that a session uses by default
   char name[128];      // the processor
-  char features[128];  // what the kernels run on: "AVX2", "NEON", "OpenBLAS"
+  char features[128];  // what the kernels run on: "AVX2", "OpenBLAS", a GPU's limits
 } hone_device;
 
+// The CPU, the reference backend, and then the Vulkan devices, the most promising first.
 HONE_API hone_status hone_get_device_count(size_t* count);
 HONE_API hone_status hone_get_device(size_t index, hone_device* device);
 

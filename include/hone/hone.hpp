@@ -236,7 +236,11 @@ class Outputs {
 
 // ---- Options ------------------------------------------------------------------------------------
 
-enum class Backend { kCpu = HONE_BACKEND_CPU, kReference = HONE_BACKEND_REFERENCE };
+enum class Backend {
+  kCpu = HONE_BACKEND_CPU,
+  kReference = HONE_BACKEND_REFERENCE,
+  kVulkan = HONE_BACKEND_VULKAN
+};
 
 enum class Loss {
   kAuto = HONE_LOSS_AUTO,
@@ -352,6 +356,8 @@ struct Options {
   std::vector<std::string> freeze = {};
   BatchNormOptions batch_norm = {};
   Backend backend = Backend::kCpu;
+  uint32_t device = 0;  // among the Vulkan ones in devices()
+  std::filesystem::path pipeline_cache = {};
   int threads = 0;             // 0 lets hone choose
   uint64_t memory_budget = 0;  // in bytes; 0 for no bound
   uint64_t seed = 0;
@@ -392,6 +398,8 @@ class COptions {
         input_shapes_(c_strings(from.input_shapes)) {
     hone_options_init(&options_, sizeof(options_));
     options_.backend = static_cast<hone_backend>(from.backend);
+    options_.device = from.device;
+    options_.pipeline_cache = from.pipeline_cache.c_str();
     options_.threads = from.threads;
     options_.memory_budget = from.memory_budget;
     options_.seed = from.seed;
@@ -563,7 +571,44 @@ struct Profile {
   std::vector<Launch> launches;
   double peak_flops_per_second;
   double peak_bytes_per_second;
+  // What one step asks of a GPU.
+  int64_t submissions;
+  int64_t dispatches;
+  int64_t barriers;
+  int64_t bytes_up;
+  int64_t bytes_down;
 };
+
+struct Verification {
+  bool agrees;
+  int64_t compared;
+  double error;
+  std::string layer;
+  std::string primitive;
+};
+
+namespace detail {
+
+inline Profile take_profile(hone_profile* raw) {
+  const std::unique_ptr<hone_profile, Destroy<hone_profile_destroy>> owner(raw);
+  const auto whole = get<hone_profile_info>(hone_profile_get_info, raw);
+  Profile result{{},
+                 whole.peak_flops_per_second,
+                 whole.peak_bytes_per_second,
+                 whole.submissions,
+                 whole.dispatches,
+                 whole.barriers,
+                 whole.bytes_up,
+                 whole.bytes_down};
+  for (size_t i = 0; i < whole.launch_count; ++i) {
+    const auto one = get<hone_launch>(hone_profile_get_launch, raw, i);
+    result.launches.push_back(
+        {one.kernel, one.layer, one.shapes, one.seconds, one.flops, one.bytes, one.floor_seconds});
+  }
+  return result;
+}
+
+}  // namespace detail
 
 struct Device {
   Backend backend;
@@ -821,15 +866,13 @@ class Session {
     hone_profile* raw = nullptr;
     detail::check(hone_profile_create(handle(), inputs.data(), inputs.size(), labels.data(),
                                       labels.size(), runs, &raw));
-    const std::unique_ptr<hone_profile, detail::Destroy<hone_profile_destroy>> owner(raw);
-    const auto whole = detail::get<hone_profile_info>(hone_profile_get_info, raw);
-    Profile result{{}, whole.peak_flops_per_second, whole.peak_bytes_per_second};
-    for (size_t i = 0; i < whole.launch_count; ++i) {
-      const auto one = detail::get<hone_launch>(hone_profile_get_launch, raw, i);
-      result.launches.push_back({one.kernel, one.layer, one.shapes, one.seconds, one.flops,
-                                 one.bytes, one.floor_seconds});
-    }
-    return result;
+    return detail::take_profile(raw);
+  }
+
+  Verification verify(Tensors inputs, Tensors labels = {}) {
+    const auto found = detail::get<hone_verification>(hone_verify, handle(), inputs.data(),
+                                                      inputs.size(), labels.data(), labels.size());
+    return {found.agrees, found.compared, found.error, found.layer, found.primitive};
   }
 
   // For calls to hone.h.
@@ -886,6 +929,13 @@ class Session {
 
   std::unique_ptr<hone_session, detail::Destroy<hone_close>> handle_;
 };
+
+inline Profile profile_kernels(const Options& options = {}, const std::string& only = {},
+                               uint32_t runs = 5) {
+  hone_profile* raw = nullptr;
+  detail::check(hone_profile_kernels(detail::COptions(options).get(), only.c_str(), runs, &raw));
+  return detail::take_profile(raw);
+}
 
 inline std::vector<Device> devices() {
   size_t count = 0;

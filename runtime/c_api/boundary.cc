@@ -5,6 +5,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "runtime/device_lost.h"
+
 namespace hone::core {
 namespace {
 
@@ -56,6 +58,8 @@ hone_status status_of(ErrorKind kind) {
 hone_status record_exception() noexcept {
   try {
     throw;
+  } catch (const DeviceLost& error) {
+    return record(HONE_DEVICE_LOST, error.what());
   } catch (const Error& error) {
     return record(status_of(error.kind()), error.what());
   } catch (const std::bad_alloc&) {

@@ -1,5 +1,6 @@
 // hone.h: what a model is, and what a step with it needs and costs.
 #include "runtime/c_api/session_handle.h"
+#include "runtime/layer_benchmarks.h"
 
 namespace hone::core {
 namespace {
@@ -15,6 +16,12 @@ hone_port describe_port(const Port& port) {
   Shape shape;
   for (const Dimension& dimension : *port.dimensions) shape.push_back(dimension.extent);
   return with_shape(described, shape);
+}
+
+void check_runs(uint32_t runs) {
+  if (runs < 1 || runs > kMostRuns) {
+    fail(ErrorKind::kInvalidArgument, "`runs` is ", runs, ", and has to be from 1 to ", kMostRuns);
+  }
 }
 
 }  // namespace
@@ -100,13 +107,20 @@ hone_status hone_profile_create(hone_session* session, const hone_tensor* inputs
                                 uint32_t runs, hone_profile** profile) {
   return core::with_session(session, [&](core::Session& opened) {
     *core::not_null(profile, "profile") = nullptr;
-    if (runs < 1 || runs > core::kMostRuns) {
-      core::fail(core::ErrorKind::kInvalidArgument, "`runs` is ", runs,
-                 ", and has to be from 1 to ", core::kMostRuns);
-    }
+    core::check_runs(runs);
     *profile = new hone_profile{opened.profile(session->inputs.view(inputs, input_count, "inputs"),
                                                session->labels.view(labels, label_count, "labels"),
                                                static_cast<int>(runs))};
+  });
+}
+
+hone_status hone_profile_kernels(const hone_options* options, const char* only, uint32_t runs,
+                                 hone_profile** profile) {
+  return core::guarded([&] {
+    *core::not_null(profile, "profile") = nullptr;
+    core::check_runs(runs);
+    *profile = new hone_profile{core::profile_layers(
+        *core::open_backend(options), only != nullptr ? only : "", static_cast<int>(runs))};
   });
 }
 
@@ -117,7 +131,12 @@ hone_status hone_profile_get_info(const hone_profile* profile, hone_profile_info
     core::fill(info, "info",
                {.launch_count = core::not_null(profile, "profile")->launches.size(),
                 .peak_flops_per_second = profile->peak.flops_per_second,
-                .peak_bytes_per_second = profile->peak.bytes_per_second});
+                .peak_bytes_per_second = profile->peak.bytes_per_second,
+                .submissions = profile->traffic.submissions,
+                .dispatches = profile->traffic.dispatches,
+                .barriers = profile->traffic.barriers,
+                .bytes_up = profile->traffic.bytes_up,
+                .bytes_down = profile->traffic.bytes_down});
   });
 }
 
@@ -134,5 +153,20 @@ hone_status hone_profile_get_launch(const hone_profile* profile, size_t index,
                 .flops = found.flops,
                 .bytes = found.bytes,
                 .floor_seconds = found.floor_seconds});
+  });
+}
+
+hone_status hone_verify(hone_session* session, const hone_tensor* inputs, size_t input_count,
+                        const hone_tensor* labels, size_t label_count,
+                        hone_verification* verification) {
+  return core::with_session(session, [&](core::Session& opened) {
+    const core::Verification found =
+        opened.verify(session->inputs.view(inputs, input_count, "inputs"),
+                      session->labels.view(labels, label_count, "labels"));
+    hone_verification result = {
+        .agrees = found.agrees, .compared = found.nodes, .error = found.error};
+    found.layer.copy(result.layer, sizeof(result.layer) - 1);
+    found.primitive.copy(result.primitive, sizeof(result.primitive) - 1);
+    core::fill(verification, "verification", result);
   });
 }

@@ -8,12 +8,13 @@
 #include "runtime/c_api/session_options.h"
 #include "runtime/cpu/cpu_backend.h"
 #include "runtime/reference/reference_backend.h"
+#include "runtime/vulkan/vulkan_backend.h"
 
 namespace hone::core {
 namespace {
 
 // In the order of its enum in hone.h.
-constexpr std::array kBackends = {HONE_BACKEND_CPU, HONE_BACKEND_REFERENCE};
+constexpr std::array kBackends = {HONE_BACKEND_CPU, HONE_BACKEND_REFERENCE, HONE_BACKEND_VULKAN};
 
 constexpr int32_t kMostThreads = 256;
 
@@ -29,32 +30,56 @@ int32_t threads_for(hone_backend backend, int32_t asked) {
     fail(ErrorKind::kInvalidArgument, "the number of threads is ", asked,
          ", and has to be from 1 to ", kMostThreads, ", or 0 for hone's choice");
   }
-  if (backend == HONE_BACKEND_REFERENCE) return 1;
+  if (backend != HONE_BACKEND_CPU) return 1;
   return asked > 0 ? asked : describe_cpu().performance_cores;
+}
+
+hone_backend backend_in(const hone_options& options) {
+  return look_up(kBackends, options.backend, "hone_backend");
 }
 
 hone_session* open(Model model, const hone_options* given,
                    std::vector<std::filesystem::path> sources) {
   const hone_options options = complete(given);
-  const hone_backend kind = look_up(kBackends, options.backend, "hone_backend");
-  const int32_t threads = threads_for(kind, options.threads);
-  auto backend = kind == HONE_BACKEND_CPU ? make_cpu_backend(threads) : make_reference_backend();
   return new hone_session{.session = Session(std::move(model), session_options(options),
-                                             std::move(backend), std::move(sources)),
-                          .threads = threads};
+                                             open_backend(given), std::move(sources)),
+                          .threads = threads_for(backend_in(options), options.threads)};
 }
 
-hone_device describe_device(hone_backend backend) {
-  const CpuDescription cpu = describe_cpu();
-  const std::string_view features =
-      backend == HONE_BACKEND_CPU ? cpu.instruction_set : describe_reference_backend();
+hone_device describe_device(hone_backend backend, std::string_view name,
+                            std::string_view features) {
   hone_device device = {.backend = backend, .threads = threads_for(backend, 0)};
-  cpu.name.copy(device.name, sizeof(device.name) - 1);
+  name.copy(device.name, sizeof(device.name) - 1);
   features.copy(device.features, sizeof(device.features) - 1);
   return device;
 }
 
+std::vector<hone_device> list_devices() {
+  const CpuDescription cpu = describe_cpu();
+  std::vector devices = {
+      describe_device(HONE_BACKEND_CPU, cpu.name, cpu.instruction_set),
+      describe_device(HONE_BACKEND_REFERENCE, cpu.name, describe_reference_backend())};
+  for (const auto& [name, kind, limits] : describe_vulkan_devices()) {
+    devices.push_back(describe_device(
+        HONE_BACKEND_VULKAN, name,
+        text(kind, ", ", limits.storage_buffers, " bindings of ", limits.binding_bytes >> 20,
+             " MiB, ", limits.has_large_tiles ? 256 : 128, " threads a group",
+             limits.has_unified_memory ? ", unified memory" : "")));
+  }
+  return devices;
+}
+
 }  // namespace
+
+std::unique_ptr<Backend> open_backend(const hone_options* given) {
+  const hone_options options = complete(given);
+  const hone_backend kind = backend_in(options);
+  if (kind == HONE_BACKEND_REFERENCE) return make_reference_backend();
+  if (kind == HONE_BACKEND_CPU) return make_cpu_backend(threads_for(kind, options.threads));
+  return make_vulkan_backend(
+      {options.device, options.pipeline_cache != nullptr ? options.pipeline_cache : ""});
+}
+
 }  // namespace hone::core
 
 namespace core = hone::core;
@@ -106,12 +131,12 @@ hone_status hone_open_caffe2_memory(const void* predict_net, size_t predict_size
 void hone_close(hone_session* session) { delete session; }
 
 hone_status hone_get_device_count(size_t* count) {
-  return core::guarded([&] { *core::not_null(count, "count") = core::kBackends.size(); });
+  return core::guarded([&] { *core::not_null(count, "count") = core::list_devices().size(); });
 }
 
 hone_status hone_get_device(size_t index, hone_device* device) {
   return core::guarded([&] {
-    core::fill(device, "device",
-               core::describe_device(core::element(core::kBackends, index, "device")));
+    const std::vector<hone_device> devices = core::list_devices();
+    core::fill(device, "device", core::element(devices, index, "device"));
   });
 }

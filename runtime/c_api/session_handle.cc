@@ -1,5 +1,7 @@
 #include "runtime/c_api/session_handle.h"
 
+#include "runtime/cpu/cpu_backend.h"
+
 namespace hone::core {
 namespace {
 
@@ -62,6 +64,13 @@ Arrays TensorList::view(const hone_tensor* tensors, size_t count, std::string_vi
     }
   }
   return views_;
+}
+
+void fall_back_to_cpu(hone_session& handle, const DeviceLost& loss) {
+  handle.session.fall_back(make_cpu_backend(0));
+  handle.threads = describe_cpu().performance_cores;
+  throw DeviceLost(text(loss.what(), ". The session is back at step ",
+                        handle.session.progress().steps, ", and goes on on the CPU."));
 }
 
 }  // namespace hone::core

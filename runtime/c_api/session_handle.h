@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/c_api/boundary.h"
+#include "runtime/device_lost.h"
 #include "runtime/session/session.h"
 
 namespace hone::core {
@@ -35,11 +36,28 @@ struct hone_session {
 
 namespace hone::core {
 
+// The one that the options name. Null options are the defaults.
+std::unique_ptr<Backend> open_backend(const hone_options* given);
+
+// Moves the session to the CPU, and fails with the step that it has gone back to.
+[[noreturn]] void fall_back_to_cpu(hone_session& handle, const DeviceLost& loss);
+
+// For whoever holds the state. On a device that can be lost, no step runs without that. Even a call
+// that only reads can be the one to find the device gone.
+template <typename Action>
+void surviving_device_loss(const hone_session& handle, const Action& action) {
+  try {
+    action();
+  } catch (const DeviceLost& error) {
+    fall_back_to_cpu(const_cast<hone_session&>(handle), error);
+  }
+}
+
 template <typename Action>
 hone_status with_session(const hone_session* handle, const Action& action) noexcept {
   return guarded([&] {
     const std::lock_guard state(not_null(handle, "session")->session.turns().state);
-    action(handle->session);
+    surviving_device_loss(*handle, [&] { action(handle->session); });
   });
 }
 
@@ -49,7 +67,7 @@ hone_status with_session(hone_session* handle, const Action& action) noexcept {
     Turns& turns = not_null(handle, "session")->session.turns();
     const std::lock_guard worker(turns.worker);
     const std::lock_guard state(turns.state);
-    action(handle->session);
+    surviving_device_loss(*handle, [&] { action(handle->session); });
   });
 }
 

@@ -74,10 +74,12 @@ hone_status hone_infer(hone_session* session, const hone_tensor* inputs, size_t 
     core::Session& opened = core::not_null(session, "session")->session;
     core::not_null(outputs, "outputs");
     const std::lock_guard state(opened.turns().state);
-    const auto results =
-        opened.infer_if_warm(session->warm_inputs.view(inputs, input_count, "inputs"));
-    if (results) outputs->assign(*results);
-    is_cold = !results;
+    core::surviving_device_loss(*session, [&] {
+      const auto results =
+          opened.infer_if_warm(session->warm_inputs.view(inputs, input_count, "inputs"));
+      if (results) outputs->assign(*results);
+      is_cold = !results;
+    });
   });
   return is_cold ? compute_into(outputs, core::Mode::kInfer, session, inputs, input_count) : status;
 }

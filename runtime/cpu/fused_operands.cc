@@ -55,15 +55,6 @@ int64_t FusedOperands::slot_floats() const {
   return epilogue_.reduction ? slots_ * output_blocks_ * kernels::ChannelSums::kRows * kBlock : 0;
 }
 
-std::string FusedOperands::describe() const {
-  std::string parts;
-  if (epilogue_.addend.image != kNoValue) parts += " + add";
-  if (epilogue_.activation)
-    parts += epilogue_.gate.image != kNoValue ? " + slope" : " + activation";
-  if (epilogue_.reduction) parts += " + sums";
-  return parts;
-}
-
 kernels::Operands FusedOperands::in(const Memory& memory) const {
   kernels::Operands operands = {.filter = memory[filter_],
                                 .sink = sink(memory),

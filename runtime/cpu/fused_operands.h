@@ -3,7 +3,6 @@
 
 #include <array>
 #include <cstdint>
-#include <string>
 #include <vector>
 
 #include "kernels/tiled/image_kernel.h"
@@ -17,8 +16,6 @@ class FusedOperands {
   FusedOperands(const Graph& graph, const Launch& launch, int64_t slots);
 
   [[nodiscard]] int64_t slot_floats() const;
-  // What rides on the kernel, for its name.
-  [[nodiscard]] std::string describe() const;
 
   // All but the scratch.
   [[nodiscard]] kernels::Operands in(const Memory& memory) const;

@@ -85,7 +85,7 @@ Kernel compile_staged(const Graph& graph, const Launch& launch, CpuDevice& devic
       make_image_kernel(graph, launch, device.machine);
   const FusedOperands fused(graph, launch, kernel->slots);
   const int64_t shared = fused.slot_floats();
-  return {.name = kernel->name + fused.describe(),
+  return {.name = kernel->name + describe(launch.epilogue.value_or(Epilogue{})),
           .run =
               [kernel, fused, shared, &device](const Memory& memory) {
                 kernels::Operands operands = fused.in(memory);

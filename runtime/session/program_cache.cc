@@ -34,7 +34,7 @@ int64_t Footprint::total() const {
 
 ProgramCache::ProgramCache(Store& store, Backend& backend, std::optional<int64_t> budget_bytes)
     : store_(store),
-      backend_(backend),
+      backend_(&backend),
       twin_(backend.twin()),
       budget_floats_(budget_bytes.value_or(kNoLimit) / bytes_of(1)) {}
 
@@ -83,7 +83,7 @@ Footprint ProgramCache::measure(const Call& call, Graph graph) const {
 
 CachedProgram& ProgramCache::add(const Call& call, LossGraph source) {
   std::vector<bool> exposed = find_inputs_that_gradients_expose(source.graph);
-  if (!backend_.propagates_nan()) exposed.assign(exposed.size(), false);
+  if (!backend_->propagates_nan()) exposed.assign(exposed.size(), false);
   std::vector<std::string> output_names;
   for (const ValueId output : source.graph.outputs) {
     output_names.push_back(source.graph.values[output].name);
@@ -139,6 +139,12 @@ void ProgramCache::make_room_for_copies(int copies) {
 void ProgramCache::enforce_budget() {
   drop_programs_that_cannot_fit(store_.floats());
   make_room(0, 0);
+}
+
+void ProgramCache::switch_to(Backend& backend) {
+  clear();
+  twin_ = backend.twin();
+  backend_ = &backend;
 }
 
 void ProgramCache::clear() {

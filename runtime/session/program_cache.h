@@ -66,6 +66,8 @@ class ProgramCache {
   // To be called when the store has grown by other means than add().
   void enforce_budget();
   void clear();
+  // Clears it, and compiles for this backend from now on.
+  void switch_to(Backend& backend);
 
  private:
   struct Draft {
@@ -75,14 +77,14 @@ class ProgramCache {
   };
 
   [[nodiscard]] Backend& backend_for(Mode mode) const {
-    return mode == Mode::kInfer && twin_ ? *twin_ : backend_;
+    return mode == Mode::kInfer && twin_ ? *twin_ : *backend_;
   }
   [[nodiscard]] Draft draft(const Call& call, Graph graph) const;
   void drop_programs_that_cannot_fit(int64_t store_floats);
   void make_room(int64_t floats, size_t programs_to_spare);
 
   Store& store_;
-  Backend& backend_;
+  Backend* backend_;
   std::unique_ptr<Backend> twin_;  // for inference, where the backend has one
   int64_t budget_floats_;
   std::list<CachedProgram> programs_;  // the one used last comes first

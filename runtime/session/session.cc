@@ -137,8 +137,20 @@ void Session::set_note(const std::string& key, const std::string& note) {
   progress_.notes.insert_or_assign(key, note);
 }
 
+void Session::fall_back(std::unique_ptr<Backend> backend) {
+  programs_.switch_to(*backend);
+  if (store_.is_behind()) {
+    progress_on_host_.learning_rate = progress_.learning_rate;
+    progress_ = std::move(progress_on_host_);
+  }
+  store_.set_replica(nullptr);
+  backend_ = std::move(backend);
+}
+
 void Session::release_memory() {
+  store_.catch_up();
   programs_.clear();
+  store_.set_replica(nullptr);
   store_.flush();
   trim_heap();
 }

@@ -22,6 +22,7 @@
 #include "runtime/session/progress.h"
 #include "runtime/session/structure.h"
 #include "runtime/session/turns.h"
+#include "runtime/verify_backend.h"
 
 namespace hone::core {
 
@@ -77,8 +78,9 @@ class Session {
   Results compute(Mode mode, Arrays inputs);
   // Absent where it would have to make a program or an arena.
   std::optional<Results> infer_if_warm(Arrays inputs);
-  // These two are of a training step, or of an inference where there are no labels.
+  // These three are of a training step, or of an inference where there are no labels.
   Profile profile(Arrays inputs, Arrays labels, int runs);
+  Verification verify(Arrays inputs, Arrays labels);
   MemoryEstimate estimate_memory(Arrays inputs, Arrays labels);
   Labels expected_labels(Arrays inputs, std::string_view output);
 
@@ -93,6 +95,8 @@ class Session {
   void set_learning_rate(float rate);
   void set_note(const std::string& key, const std::string& note);
   void release_memory();
+  // After the loss of a device: goes back to the host's copy of the state, and on with `backend`.
+  void fall_back(std::unique_ptr<Backend> backend);
 
   // ---- Adaptations: session_adaptations.cc ----
 
@@ -176,6 +180,7 @@ class Session {
   Structure structure_;
   std::optional<std::vector<Port>> features_;  // found when they are first asked for
   Progress progress_;
+  Progress progress_on_host_;              // while the store is behind its device
   std::weak_ptr<NamedTensors> originals_;  // shared by the snapshots that there are
   mutable Turns turns_;
   std::unique_ptr<Backend> backend_;

@@ -64,6 +64,7 @@ float Session::train_step(Mode mode, Arrays inputs, Arrays labels) {
   if (!std::isfinite(program.output(kGradientSquares)[0])) {
     explain_not_finite(call_, "a gradient or a batch statistic");
   }
+  if (store_.replica() != nullptr && !store_.is_behind()) progress_on_host_ = progress_;
   program.commit();
   ++progress_.steps;
   if (next_step_updates()) {
@@ -108,6 +109,13 @@ Profile Session::profile(Arrays inputs, Arrays labels, int runs) {
   Program& program = *start_call(mode_for(labels), inputs, labels).program;
   const Peak peak = backend_->measure_peak();
   return profile_program(program, programs_.lend_arena(), call_.arrays, runs, peak);
+}
+
+Verification Session::verify(Arrays inputs, Arrays labels) {
+  start_call(mode_for(labels), inputs, labels);  // which checks their values
+  NamedTensors state;
+  for (const std::string& name : store_.names()) state[name] = store_.read(name);
+  return verify_backend(build_graph(call_).graph, *backend_, call_.arrays, state);
 }
 
 MemoryEstimate Session::estimate_memory(Arrays inputs, Arrays labels) {

@@ -141,7 +141,7 @@ TEST(Boundary, GivesOutputsTheModelsTypesAndALifeOfTheirOwn) {
 
 TEST(Boundary, ListsADeviceForEachBackend) {
   const std::vector<Device> list = devices();
-  ASSERT_EQ(list.size(), 2);
+  ASSERT_GE(list.size(), 2);
   for (const Device& device : list) {
     EXPECT_FALSE(device.features.empty());
     EXPECT_EQ(open_classifier({.backend = device.backend}).threads(), device.threads);

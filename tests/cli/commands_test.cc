@@ -48,7 +48,9 @@ TEST_F(Tool, GivesHelpAndItsVersion) {
 }
 
 TEST_F(Tool, ListsItsBackends) {
-  EXPECT_THAT(json("devices").fields("device", "backend"), ElementsAre("cpu", "reference"));
+  auto backends = json("devices").fields("device", "backend");
+  std::erase(backends, "vulkan");
+  EXPECT_THAT(backends, ElementsAre("cpu", "reference"));
 }
 
 TEST_F(Tool, InspectTellsPortsParametersAndMemory) {
@@ -106,6 +108,20 @@ TEST_F(Tool, InferWritesEachOutputInOrder) {
             npy_file(header, bytes_of<float>({-2, 4, 6, -8})));
   expect_failure(1, "infer two.onnx --data new/folder/1.npy --out new/folder", "would overwrite");
   expect_failure(1, "infer two.onnx --data pairs.npy --out pairs.npy", "cannot make the folder");
+}
+
+TEST_F(Tool, VerifiesABackendAgainstTheReference) {
+  const Outcome outcome = json("verify model.onnx");
+  EXPECT_THAT(outcome.fields("verify", "agrees"), ElementsAre("true"));
+  EXPECT_GT(outcome.numbers("verify", "compared").at(0), 10);
+}
+
+TEST_F(Tool, TimesKernelsInPlaceOfAModel) {
+  EXPECT_THAT(json("bench --kernels --only mlp").fields("layer", "kernel"),
+              ElementsAre("fc forward", "fc backward"));
+  expect_failure(1, "bench --kernels --only pooling", "pooling");
+  expect_failure(2, "bench --kernels model.onnx", "excludes");
+  expect_failure(2, "bench", "MODEL is required");
 }
 
 TEST_F(Tool, InferAgreesAcrossBackends) {

@@ -1,0 +1,57 @@
+// The kernels on blocked images, which have prologues and epilogues.
+#pragma once
+
+#include "kernels/window.h"
+#include "runtime/vulkan/kernels/work.h"
+
+namespace hone::core::vulkan {
+
+// ---- channelwise.cc ----
+
+void plan_pass(Site& site);
+void plan_sample_sums(Site& site);
+void plan_max_pool(Site& site, const kernels::ConvShape& shape);
+void plan_depthwise(Site& site, const kernels::ConvShape& shape);  // also a sum pool
+void plan_depthwise_filter(Site& site, const kernels::ConvShape& shape);
+
+// ---- products.cc ----
+
+void plan_convolution(Site& site, const kernels::ConvShape& shape);
+void plan_convolution_filter(Site& site, const kernels::ConvShape& shape);
+
+// ---- image_operands.cc: the structs of shaders/include ----
+
+Parameters source_parameters(const Site& site, const Prologue& prologue);
+
+// The launch's epilogue, on a result of this shape, for a kernel that fills so many slots of sums.
+class Sink {
+ public:
+  Sink(Site& site, const Shape& shape, int64_t slots);
+
+  [[nodiscard]] Parameters parameters() const;
+  // After the kernel's own dispatch.
+  void finish() const;
+
+ private:
+  [[nodiscard]] Parameters slot_parameters(const Operand& operand) const;
+
+  Site& site_;
+  const Epilogue& epilogue_;
+  int64_t rows_;
+  int64_t quads_;
+  int64_t slots_;
+  Operand sums_;
+};
+
+// The launch's window, backward for a gradient of data.
+struct Sliding {
+  // A step across gives `width` results.
+  Sliding(const Site& site, const kernels::ConvShape& shape, int64_t width = 1);
+
+  bool is_backward;
+  int64_t phases = 1;
+  int64_t places;  // in each phase
+  Parameters parameters;
+};
+
+}  // namespace hone::core::vulkan
