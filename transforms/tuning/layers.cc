@@ -37,7 +37,8 @@ std::vector<bool> find_places_that_feed(const Model& model, const std::vector<La
 }  // namespace
 
 Layers find_layers(const PromotedModel& promoted) {
-  const auto& [model, parameters] = promoted;
+  const Model& model = promoted.model;
+  const std::vector<Parameter>& parameters = promoted.parameters;
   const ModelIndex index(model);
   // For each value that does not vary, the indices of the parameters that it is made of.
   std::unordered_map<std::string, std::set<size_t>> sources;
