@@ -95,7 +95,7 @@ void Session::add_lora(const std::string& glob, const Adapter& adapter, uint64_t
   if (!has_match) {
     fail(ErrorKind::kInvalidArgument, "the pattern \"", glob,
          "\" matches no matrix or pointwise filter for LoRA. ",
-         names.empty() ? "The model has none" : "They are: ", names);
+         names.empty() ? "The model has none, a new head aside" : "They are: ", names);
   }
   if (adaptations == structure_.adaptations) return;
   take_on(build_structure(original_, std::move(adaptations), options_), {}, Initializer::kLinear,
