@@ -10,7 +10,7 @@ struct hone_outputs {
   };
 
   // Copies a session's results, and gives them the types that the model declares.
-  void assign(const core::Results& given) {
+  void assign(const core::PortArrays& given) {
     const auto [results, ports] = given;
     tensors.clear();
     tensors.reserve(results.size());

@@ -42,7 +42,7 @@ struct MemoryEstimate {
 };
 
 // Float32 arrays, valid until the next call, and the ports that they belong to.
-struct Results {
+struct PortArrays {
   Arrays arrays;
   std::span<const Port> ports;
 };
@@ -75,9 +75,9 @@ class Session {
   float train_step(Mode mode, Arrays inputs, Arrays labels);
   Metrics evaluate(Arrays inputs, Arrays labels);
   // `mode` is kInfer, kForward or kFeatures.
-  Results compute(Mode mode, Arrays inputs);
+  PortArrays compute(Mode mode, Arrays inputs);
   // Absent where it would have to make a program or an arena.
-  std::optional<Results> infer_if_warm(Arrays inputs);
+  std::optional<PortArrays> infer_if_warm(Arrays inputs);
   // These three are of a training step, or of an inference where there are no labels.
   Profile profile(Arrays inputs, Arrays labels, int runs);
   Verification verify(Arrays inputs, Arrays labels);
@@ -155,7 +155,7 @@ class Session {
   void start(CachedProgram& cached, const Call& call);
   CachedProgram& start_call(Mode mode, Arrays inputs, Arrays labels);
   CachedProgram& run_call(Mode mode, Arrays inputs, Arrays labels);
-  Results results_of(const Program& program, std::span<const Port> ports);
+  PortArrays results_of(const Program& program, std::span<const Port> ports);
   NamedTensors measure(Mode mode, Arrays inputs, size_t batches);
 
   [[nodiscard]] std::vector<const Parameter*> filtered(const ValueFilter& filter) const;

@@ -91,12 +91,12 @@ Metrics Session::evaluate(Arrays inputs, Arrays labels) {
   return metrics;
 }
 
-Results Session::compute(Mode mode, Arrays inputs) {
+PortArrays Session::compute(Mode mode, Arrays inputs) {
   const Program& program = *run_call(mode, inputs, {}).program;
   return results_of(program, mode == Mode::kFeatures ? features() : model().outputs);
 }
 
-std::optional<Results> Session::infer_if_warm(Arrays inputs) {
+std::optional<PortArrays> Session::infer_if_warm(Arrays inputs) {
   match(warm_inference_, Mode::kInfer, inputs, {});
   CachedProgram* cached = programs_.find(warm_inference_);
   if (cached == nullptr || !programs_.has_arena()) return std::nullopt;
@@ -175,7 +175,7 @@ CachedProgram& Session::run_call(Mode mode, Arrays inputs, Arrays labels) {
   return cached;
 }
 
-Results Session::results_of(const Program& program, std::span<const Port> ports) {
+PortArrays Session::results_of(const Program& program, std::span<const Port> ports) {
   results_.resize(ports.size());
   for (size_t i = 0; i < ports.size(); ++i) {
     results_[i] = {.shape = program.output_shape(i), .bytes = std::as_bytes(program.output(i))};
