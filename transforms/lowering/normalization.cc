@@ -44,11 +44,23 @@ Operand on_batch_statistics(Context& context, const BatchNormLayer& layer) {
   return results[0];
 }
 
+// Keras spells a layer norm so: each token is a channel, with statistics that the model computes.
+Operand on_computed_statistics(Context& context, const Operand& x) {
+  const auto vector = [&](size_t index) {
+    Operand values = context.input(index);
+    while (values.rank() + 1 < x.rank()) values = with_axis(values, values.rank());
+    return values;
+  };
+  return on_running_statistics(context, {x, vector(1), vector(2), vector(3), vector(4),
+                                         context.attribute("epsilon", 1e-5F)});
+}
+
 void lower_batch_norm(Context& context) {
   if (context.flag("training_mode")) {
     fail(ErrorKind::kUnsupported, "it was exported in training mode. Export it for inference");
   }
   const Operand x = context.input(0);
+  if (context.input(3).varies) return context.set_output(on_computed_statistics(context, x));
   const Operand image = as_image(context, x.rank() > 4 ? merged(context, x, 3, x.rank()) : x);
   const auto vector = [&](size_t index) {
     return per_channel(context, context.input(index), image.shape[1]);
