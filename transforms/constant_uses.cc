@@ -277,7 +277,10 @@ class Judge {
     if (is_filter_bank(op)) return {kFixed, "filter bank of a signal front end"};
     if (spells_a_group_norm(op)) return {kFixed, "placeholder in a group norm"};
     for (const LayerOperand& operand : kLayerOperands) {
-      if (is_operator(&op, operand.type) && operand.slot == slot) return operand.purpose;
+      if (!is_operator(&op, operand.type) || operand.slot != slot) continue;
+      // An initial state of zeros, say, that is expanded to the batch.
+      const bool is_filler = source(op, slot)->shape().empty() && operand.purpose.start != kSlope;
+      return is_filler ? Purpose{kFixed, "scalar"} : operand.purpose;
     }
     if (is_operator(&op, "Clip")) return {kFixed, "clip bound"};
     if (is_arithmetic(op)) return judge_arithmetic(op, *source(op, slot), op.inputs[1 - slot]);

@@ -110,14 +110,12 @@ std::optional<BatchAxis> batch_of(const Model& model, size_t input, const Shape&
   return std::nullopt;
 }
 
-}  // namespace
-
-Lowered lower(const PromotedModel& promoted, std::span<const Shape> input_shapes,
-              const CompileTime& compile_time) {
+Lowered lower_at(const BatchSize& batch, const PromotedModel& promoted,
+                 std::span<const Shape> input_shapes, const CompileTime& compile_time) {
   const Model& model = promoted.model;
   Lowered lowered;
   Graph& graph = lowered.graph;
-  Context context(promoted, compile_time, lowered, check_inputs(model.inputs, input_shapes));
+  Context context(promoted, compile_time, lowered, batch);
 
   for (size_t i = 0; i < model.inputs.size(); ++i) {
     const Port& port = model.inputs[i];
@@ -141,6 +139,26 @@ Lowered lower(const PromotedModel& promoted, std::span<const Shape> input_shapes
     graph.outputs.push_back(output);
   }
   return lowered;
+}
+
+}  // namespace
+
+// In a file with a free batch, a target such as [1, -1] may be left over from tracing one sample,
+// or may be meant as it stands. Either reading keeps the samples apart or fails, so both are tried.
+Lowered lower(const PromotedModel& promoted, std::span<const Shape> input_shapes,
+              const CompileTime& compile_time) {
+  BatchSize batch = check_inputs(promoted.model.inputs, input_shapes);
+  try {
+    return lower_at(batch, promoted, input_shapes, compile_time);
+  } catch (const Error& first) {
+    if (!batch.free) throw;
+    batch.rewrites_targets = false;
+    try {
+      return lower_at(batch, promoted, input_shapes, compile_time);
+    } catch (const Error&) {
+      throw Error(first);
+    }
+  }
 }
 
 }  // namespace hone::core

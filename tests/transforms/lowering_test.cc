@@ -97,6 +97,30 @@ TEST_F(Lowering, RecognisesLayerNormOnlyWhereBothMeansSpanTheSameAxes) {
   EXPECT_EQ(count_nodes(infer(spelled_norm(x, 1, 2), {{2, 5, 5}}), "LayerNorm"), 0);
 }
 
+TEST_F(Lowering, RunsTheLayerNormThatKerasSpellsAsABatchNorm) {
+  const std::string x = m.input("x", {kFreeExtent, 3, 5});
+  const std::string tokens = m.add("Reshape", {x, m.integers({1, -1, 5, 1})});
+  const Attributes axes = {{"axes", Integers{0, 2, 3}}};
+  const std::string means = m.add("ReduceMean", {tokens}, axes);
+  const std::string squares = with("Pow", m.add("Sub", {tokens, means}), 2);
+  const auto vector = [&](const std::string& y) {
+    return m.add("Squeeze", {y, m.integers({0, 2, 3})});
+  };
+  const auto filled = [&](float value) {
+    return m.add("Expand", {m.scalar(value), m.add("Shape", {vector(means)})});
+  };
+  const std::string norm = m.add(
+      "BatchNormalization",
+      {tokens, filled(1), filled(0), vector(means), vector(m.add("ReduceMean", {squares}, axes))},
+      {{"epsilon", 0.1F}});
+  const std::string y =
+      m.add("Mul", {m.add("Reshape", {norm, m.add("Shape", {x})}), m.weight("scale", {5})});
+  const std::string expected = m.add("Mul", {spelled_norm(x, 2, 2), "scale"});
+  EXPECT_TRUE(is_close(run(y, {sample({2, 3, 5})}), run(expected, {sample({2, 3, 5})})));
+  for (const auto& [name, weight] : promote_parameters(m.finish({y})).weights)
+    EXPECT_EQ(name, "scale");
+}
+
 TEST_F(Lowering, CancelsTheTransposesOfAChannelsLastExport) {
   std::string x = reorder(m.conv("first", m.input("x", {1, 3, 5, 5}), {4, 3, 1, 1}), {0, 2, 3, 1});
   x = m.add("Add", {x, m.weight("bias", {4})});

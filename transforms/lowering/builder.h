@@ -40,6 +40,7 @@ struct BatchSize {
   int64_t actual = 1;
   int64_t in_file = 1;  // 1 where the file leaves it free
   bool free = false;
+  bool rewrites_targets = true;  // of Reshapes, which are taken to be written for the file's batch
 };
 
 using Order = std::vector<int>;  // of axes, as Transpose takes it

@@ -48,8 +48,8 @@ struct Target {
 // A constant target is written for the file's batch. This resolves it there, finds the axis that
 // takes the batch, and scales that axis to the actual batch.
 std::optional<Operand> rebatched(const Builder& builder, Operand x, const Target& target) {
-  if (!x.batch) return std::nullopt;
   const BatchSize& batch = builder.batch_size();
+  if (!x.batch || !batch.rewrites_targets) return std::nullopt;
   const Shape in_file = builder.shape_in_file(x);
   const std::optional<Shape> shape = target.resolve(in_file);
   if (!shape) return std::nullopt;
