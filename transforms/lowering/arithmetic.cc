@@ -76,7 +76,7 @@ void lower_binary(Context& context) {
 Operand power(Context& context, const Operand& x, const Operand& exponent) {
   using enum BinaryFunction;
   const std::optional<float> known = context.known_scalar(exponent);
-  const Operand base = context.with_rank(x, exponent.rank());
+  Operand base = context.with_rank(x, exponent.rank());
   if (known == 0.5F) return context.unary({UnaryFunction::kSqrt}, base);
   if (known == 1.0F) return base;
   if (known == 2.0F) return context.binary(kMultiply, base, base);

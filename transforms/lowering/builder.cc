@@ -83,7 +83,7 @@ std::optional<Order> Builder::shared_order(const std::vector<Operand>& operands)
   return *order;
 }
 
-Operand Builder::reshape(Operand x, Shape shape) {
+Operand Builder::reshape(Operand x, Shape shape) const {
   if (shape == x.shape) return x;
   if (element_count(shape) != x.size()) {
     fail(ErrorKind::kInvalidArgument, to_string(x.shape), " cannot be reshaped to ",

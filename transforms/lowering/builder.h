@@ -68,7 +68,7 @@ class Builder {
   // would leave no Transpose behind. They have one rank.
   [[nodiscard]] std::optional<Order> shared_order(const std::vector<Operand>& operands) const;
 
-  Operand reshape(Operand x, Shape shape);
+  [[nodiscard]] Operand reshape(Operand x, Shape shape) const;
   // With axes of extent 1 put in front.
   Operand with_rank(Operand x, int rank);
   Operand transpose(const Operand& x, Order order);

@@ -106,9 +106,11 @@ Operand winning_places(Context& context) {
   }
 
   std::vector<float> taps;
-  for (int64_t tap = 0; tap < window.size[0] * window.size[1]; ++tap) {
-    taps.push_back(static_cast<float>(tap / window.size[1] * window.dilation[0] * step[0] +
-                                      tap % window.size[1] * window.dilation[1] * step[1]));
+  for (int64_t row = 0; row < window.size[0]; ++row) {
+    for (int64_t column = 0; column < window.size[1]; ++column) {
+      taps.push_back(static_cast<float>(row * window.dilation[0] * step[0] +
+                                        column * window.dilation[1] * step[1]));
+    }
   }
   std::vector<float> corners;
   for (int64_t plane = 0; plane < image.shape[0] * image.shape[1]; ++plane) {
