@@ -21,7 +21,7 @@ set(shaders
 
 foreach(name ${shaders})
   add_custom_command(OUTPUT ${name}.h DEPFILE ${name}.d
-    COMMAND ${HONE_GLSLANG} --quiet -g0 --target-env vulkan1.1 --vn ${name}_spirv
+    COMMAND ${HONE_GLSLANG} --quiet -g0 -Os --target-env vulkan1.1 --vn ${name}_spirv
       --depfile ${name}.d -o ${CMAKE_CURRENT_BINARY_DIR}/${name}.h ${CMAKE_CURRENT_SOURCE_DIR}/${name}.comp
     DEPENDS ${name}.comp)
   list(APPEND headers ${CMAKE_CURRENT_BINARY_DIR}/${name}.h)

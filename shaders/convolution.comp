@@ -1,5 +1,6 @@
 // Convolution and its data gradient, as an implicit product: rows are the pixels of one phase,
 // columns the target's channels, and the depth runs over taps and the source's channels.
+// Where the depth is split into runs, each writes its own copy of y.
 #version 450
 #extension GL_GOOGLE_include_directive : require
 #include "include/memory.glsl"
@@ -14,12 +15,12 @@ const bool kAIsAlongDepth = true, kBIsAlongDepth = kIsBackward;
 #include "include/window.glsl"
 
 layout(binding = 0, std140) uniform Parameters {
-  Divisor column_tiles, phases;
+  Divisor column_tiles, runs, phases;
   Source x;
   Sink y;
   Window window;
   Filter weights;
-  uint rows;
+  uint rows, run_length, copy_rows;
   bool is_pointwise;
 };
 
@@ -57,6 +58,7 @@ vec4 fetch_b(uint column, uint depth) {
 void main() {
   uint row_tile = group_index();
   first_column = take_digit(row_tile, column_tiles) * kTileColumns;
+  const uint run = take_digit(row_tile, runs);
   const uint slot = row_tile;
   slides = slides_of(window, take_digit(row_tile, phases));
   first_row = row_tile * kTileRows;
@@ -64,7 +66,7 @@ void main() {
                    ? first_quad_for(first_column, weights.group_inputs, weights.group_outputs)
                    : first_quad_for(first_column, weights.group_outputs, weights.group_inputs);
   taps = slides.down.taps * slides.across.taps;
-  multiply_tile(0, 4 * taps * weights.span.value);
+  multiply_tile(run * run_length, min((run + 1) * run_length, 4 * taps * weights.span.value));
 
   [[dont_unroll]] for (uint across = 0; across < kBlocksAcross; ++across) {
     const uint quad = (first_column + first_column_of_block(across)) / 4;
@@ -76,7 +78,7 @@ void main() {
         uint row = first_row + first_row_of_block(down) + i;
         if (row >= rows || quad >= y.quads) continue;
         if (phases.value > 1) row = target_row(window, slides, place_of(window, row));
-        if (row != kAbsent) write_row(y, row, quad, result, sums);
+        if (row != kAbsent) write_row(y, run * copy_rows + row, quad, result, sums);
       }
     }
     write_sums(y, slot, quad, kThreadsAcross, sums);

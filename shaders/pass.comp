@@ -7,6 +7,7 @@ layout(binding = 0, std140) uniform Parameters {
   Runs runs;
   Source x;
   Sink y;
+  uint copies, copy_quads;  // x is the sum of that many images, end to end
 };
 
 void main() {
@@ -14,7 +15,11 @@ void main() {
   const Channels channels = channels_of(x, share.quad);
   Sums sums = kNoSums;
   for (uint row = share.first; row < share.end; row += kItemStep) {
-    write_row(y, row, share.quad, read_row(x, channels, row), sums);
+    vec4 value = read_row(x, channels, row);
+    for (uint copy = 1; copy < copies; ++copy) {
+      value += read_quad(x.x, copy * copy_quads + image_quad(x.rows, row, share.quad));
+    }
+    write_row(y, row, share.quad, value, sums);
   }
   write_sums(y, share.slot, share.quad, kColumns, sums);
 }

@@ -96,7 +96,7 @@ struct Variant {
   int blocks_across = 1;
   bool is_backward = false;
 
-  auto operator<=>(const Variant&) const = default;
+  auto operator<=>(const Variant&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 struct Dispatch {

@@ -40,7 +40,8 @@ vec4 erf_tail(vec4 x) {
 }
 
 vec4 erf(vec4 x) {
-  const vec4 s = x * x, series = 1.12837917 * x * (1 - s * (1. / 3 - s * (1. / 10 - s * (1. / 42))));
+  const vec4 s = x * x;
+  const vec4 series = 1.12837917 * x * (1 - s * (1. / 3 - s * (1. / 10 - s * (1. / 42))));
   return mix(sign(x) * (1 - erf_tail(x)), series, lessThan(abs(x), vec4(0.25)));
 }
 

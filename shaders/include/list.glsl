@@ -10,22 +10,22 @@ struct Entry {
 };
 
 // They fill the 16 KiB that every device allows.
-#define LIST_PARAMETERS \
-  uint entry_count;     \
+#define LIST_PARAMETERS                                  \
+  uint entry_count;                                      \
   Entry entries[500]
 
 // Declares `entry`, which this workgroup belongs to, and `part`, its number within that.
-#define FIND_ENTRY()                                      \
-  uint low = 0;                                           \
-  for (uint high = entry_count; high - low > 1;) {        \
-    const uint middle = (low + high) / 2;                 \
-    if (entries[middle].first_group <= group_index()) {   \
-      low = middle;                                       \
-    } else {                                              \
-      high = middle;                                      \
-    }                                                     \
-  }                                                       \
-  const Entry entry = entries[low];                       \
+#define FIND_ENTRY()                                     \
+  uint low = 0;                                          \
+  for (uint high = entry_count; high - low > 1;) {       \
+    const uint middle = (low + high) / 2;                \
+    if (entries[middle].first_group <= group_index()) {  \
+      low = middle;                                      \
+    } else {                                             \
+      high = middle;                                     \
+    }                                                    \
+  }                                                      \
+  const Entry entry = entries[low];                      \
   const uint part = group_index() - entry.first_group
 
 uint first_quad_of(uint part) { return part * kQuadsPerGroup + thread_index(); }

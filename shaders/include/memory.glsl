@@ -29,17 +29,17 @@ uint thread_index() { return gl_LocalInvocationID.x; }
 
 // Runs `action` with `window` and `at` set for a float of an operand. The window's index has to be
 // the same for all threads that use it together, hence the loop.
-#define AT_FLOAT(operand, index, windows, action)       \
-  uint window = operand >> 28;                          \
-  uint at = (operand & 0x0FFFFFFFu) + (index);          \
-  if (kPageBits == 0) {                                 \
-    action;                                             \
-  } else {                                              \
-    const uint page = window + (at >> kPageBits);       \
-    at &= (1u << kPageBits) - 1;                        \
+#define AT_FLOAT(operand, index, windows, action)        \
+  uint window = operand >> 28;                           \
+  uint at = (operand & 0x0FFFFFFFu) + (index);           \
+  if (kPageBits == 0) {                                  \
+    action;                                              \
+  } else {                                               \
+    const uint page = window + (at >> kPageBits);        \
+    at &= (1u << kPageBits) - 1;                         \
     [[dont_unroll]] for (; window < windows; ++window) { \
-      if (window == page) action;                       \
-    }                                                   \
+      if (window == page) action;                        \
+    }                                                    \
   }
 
 // A quad is four floats on a 16-byte boundary. `reread` is for operands that are also written.

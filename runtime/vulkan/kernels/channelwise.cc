@@ -41,17 +41,27 @@ void dispatch_sliding(Site& site, Shader shader, const Sliding& sliding, int64_t
   sink.finish();
 }
 
+void dispatch_pass(Site& site, const Shape& shape, const Parameters& source, int64_t copies) {
+  const int64_t rows = shape[0] * shape[2] * shape[3];
+  const Runs runs = lengthened({shape[1], rows}, 16, site.limits);
+  const Sink sink(site, shape, runs.slots());
+  site.dispatch({Shader::kPass}, runs.groups(), runs.parameters(), source, sink.parameters(),
+                copies, rows * round_up(shape[1], kBlock) / 4);
+  sink.finish();
+}
+
 }  // namespace
 
 void plan_pass(Site& site) {
   const Prologue& x = site.launch.prologues[0];
-  const Shape shape = site.graph.shape(x.x.image);
-  const Runs runs = lengthened({shape[1], shape[0] * shape[2] * shape[3]}, 16, site.limits);
-  const Sink sink(site, shape, runs.slots());
   site.work.name = "pass";
-  site.dispatch({Shader::kPass}, runs.groups(), runs.parameters(), source_parameters(site, x),
-                sink.parameters());
-  sink.finish();
+  dispatch_pass(site, site.graph.shape(x.x.image), source_parameters(site, x), 1);
+}
+
+void plan_epilogue_of_copies(Site& site, const Operand& copies, int64_t count) {
+  Parameters source = source_parameters(site, {.x = {site.output()}});
+  source.slots.front().operand = for_reading(copies);
+  dispatch_pass(site, site.out().shape, source, count);
 }
 
 void plan_sample_sums(Site& site) {

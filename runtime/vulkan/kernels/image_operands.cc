@@ -27,12 +27,13 @@ Parameters source_parameters(const Site& site, const Prologue& prologue) {
   return source;
 }
 
+Sink::Sink(Site& site, const Shape& shape, const Operand& y)
+    : site_(site), y_(y), rows_(shape[0] * shape[2] * shape[3]), quads_(divide_up(shape[1], 4)) {}
+
 Sink::Sink(Site& site, const Shape& shape, int64_t slots)
-    : site_(site),
-      epilogue_(*site.launch.epilogue),
-      rows_(shape[0] * shape[2] * shape[3]),
-      quads_(divide_up(shape[1], 4)),
-      slots_(slots) {
+    : Sink(site, shape, site.write(site.launch.epilogue->y)) {
+  epilogue_ = *site.launch.epilogue;
+  slots_ = slots;
   if (epilogue_.reduction) sums_ = site.scratch(quads_ * slots * kSlotFloats);
 }
 
@@ -45,12 +46,12 @@ Parameters Sink::slot_parameters(const Operand& operand) const {
 Parameters Sink::parameters() const {
   const std::optional<Node>& node = epilogue_.reduction;
   const bool has_products = node && node->as<BatchGradientSums>() != nullptr;
-  return Parameters::of(
-      site_.write(epilogue_.y), site_.read(epilogue_.scale), site_.read(epilogue_.shift), rows_,
-      quads_, site_.read(has_products ? node->inputs[1] : kNoValue),
-      site_.read(has_products ? node->inputs[3] : kNoValue),
-      scaled_parameters(site_, epilogue_.addend), scaled_parameters(site_, epilogue_.gate),
-      unary_parameters(epilogue_.activation), slot_parameters(sums_));
+  return Parameters::of(y_, site_.read(epilogue_.scale), site_.read(epilogue_.shift), rows_, quads_,
+                        site_.read(has_products ? node->inputs[1] : kNoValue),
+                        site_.read(has_products ? node->inputs[3] : kNoValue),
+                        scaled_parameters(site_, epilogue_.addend),
+                        scaled_parameters(site_, epilogue_.gate),
+                        unary_parameters(epilogue_.activation), slot_parameters(sums_));
 }
 
 void Sink::finish() const {
@@ -87,6 +88,7 @@ Sliding::Sliding(const Site& site, const kernels::ConvShape& shape, int64_t widt
                                   own_phases, period, Divisor{steps}));
     phases *= own_phases;
     places *= steps;
+    taps *= is_backward ? divide_up(axis.size, period) : axis.size;
   };
   add_axis(shape.height, 1);
   add_axis(shape.width, width);

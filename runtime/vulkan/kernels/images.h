@@ -9,6 +9,8 @@ namespace hone::core::vulkan {
 // ---- channelwise.cc ----
 
 void plan_pass(Site& site);
+// The launch's epilogue, on the sum of copies of its result that lie end to end.
+void plan_epilogue_of_copies(Site& site, const Operand& copies, int64_t count);
 void plan_sample_sums(Site& site);
 void plan_max_pool(Site& site, const kernels::ConvShape& shape);
 void plan_depthwise(Site& site, const kernels::ConvShape& shape);  // also a sum pool
@@ -27,6 +29,8 @@ Parameters source_parameters(const Site& site, const Prologue& prologue);
 class Sink {
  public:
   Sink(Site& site, const Shape& shape, int64_t slots);
+  // For a kernel that only stores its results, in these floats.
+  Sink(Site& site, const Shape& shape, const Operand& y);
 
   [[nodiscard]] Parameters parameters() const;
   // After the kernel's own dispatch.
@@ -36,10 +40,11 @@ class Sink {
   [[nodiscard]] Parameters slot_parameters(const Operand& operand) const;
 
   Site& site_;
-  const Epilogue& epilogue_;
+  Epilogue epilogue_;
+  Operand y_;
   int64_t rows_;
   int64_t quads_;
-  int64_t slots_;
+  int64_t slots_ = 0;
   Operand sums_;
 };
 
@@ -50,7 +55,8 @@ struct Sliding {
 
   bool is_backward;
   int64_t phases = 1;
-  int64_t places;  // in each phase
+  int64_t places;    // in each phase
+  int64_t taps = 1;  // in the phase that has the most
   Parameters parameters;
 };
 

@@ -87,23 +87,38 @@ Parameters filter_parameters(const Operand& filter, const kernels::ConvShape& sh
 
 }  // namespace
 
+// A deep product with few results, as in an FC or the last layers of a network, would leave most of
+// the device idle. Its depth is cut into runs, and a second dispatch adds them and does the
+// epilogue.
 void plan_convolution(Site& site, const kernels::ConvShape& shape) {
+  constexpr int64_t kShortestRun = 16 * kTileDepth;
+  constexpr int64_t kMostRuns = 16;
   const Sliding sliding(site, shape);
   const Shape& y = site.out().shape;
   const auto span = [&](int64_t width) { return quad_span(shape, sliding.is_backward, width); };
-  const Tiling tiling = choose_tiling(site.limits, site.limits.busy_threads, [&](int64_t width) {
-    return Product{sliding.places, y[1], 4 * span(width) * divide_up(shape.taps(), sliding.phases),
-                   sliding.phases};
+  const auto depth = [&](int64_t width) { return 4 * span(width) * sliding.taps; };
+  const int64_t most_runs = std::clamp<int64_t>(depth(kBlock) / kShortestRun, 1, kMostRuns);
+  const int64_t busy_threads = site.limits.busy_threads;
+  const Tiling tiling = choose_tiling(site.limits, busy_threads / most_runs, [&](int64_t width) {
+    return Product{sliding.places, y[1], depth(width), sliding.phases};
   });
-  const Sink sink(site, y, tiling.down() * sliding.phases);
+  const int64_t runs =
+      std::clamp<int64_t>(busy_threads / (tiling.groups() * tiling.tile.threads), 1, most_runs);
+
+  const int64_t floats = site.read(site.output()).range.floats;
+  const Operand copies = runs > 1 ? site.scratch(runs * floats) : Operand();
+  const Sink sink =
+      runs > 1 ? Sink(site, y, copies) : Sink(site, y, tiling.down() * sliding.phases);
   site.work.name = (sliding.is_backward ? "data gradient" : "convolution") + tiling.name();
-  site.dispatch(tiling.tile.variant(Shader::kConvolution, sliding.is_backward), tiling.groups(),
-                Divisor{tiling.across()}, Divisor{sliding.phases},
-                source_parameters(site, site.launch.prologues[0]), sink.parameters(),
-                sliding.parameters,
+  site.dispatch(tiling.tile.variant(Shader::kConvolution, sliding.is_backward),
+                runs * tiling.groups(), Divisor{tiling.across()}, Divisor{runs},
+                Divisor{sliding.phases}, source_parameters(site, site.launch.prologues[0]),
+                sink.parameters(), sliding.parameters,
                 filter_parameters(site.read(site.input(1)), shape, span(tiling.tile.columns())),
-                sliding.places, shape.is_pointwise());
+                sliding.places, round_up(divide_up(tiling.product.depth, runs), kTileDepth),
+                floats / kBlock, shape.is_pointwise());
   sink.finish();
+  if (runs > 1) plan_epilogue_of_copies(site, copies, runs);
 }
 
 // A filter is small and its sums are long, so they are cut into as many runs as fill the device.

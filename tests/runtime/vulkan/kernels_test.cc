@@ -19,10 +19,10 @@ namespace {
 
 // Fills all new memory with NaN, which is what padding may hold.
 void poison_allocations() {
-  static const PFN_vkAllocateMemory kAllocate = vkAllocateMemory;
+  static const PFN_vkAllocateMemory allocate = vkAllocateMemory;
   vkAllocateMemory = [](VkDevice device, const VkMemoryAllocateInfo* info,
                         const VkAllocationCallbacks* callbacks, VkDeviceMemory* memory) {
-    const VkResult result = kAllocate(device, info, callbacks, memory);
+    const VkResult result = allocate(device, info, callbacks, memory);
     void* address = nullptr;
     if (result == VK_SUCCESS && describe_vulkan_devices().front().limits.has_unified_memory &&
         vkMapMemory(device, *memory, 0, VK_WHOLE_SIZE, 0, &address) == VK_SUCCESS) {
