@@ -18,7 +18,8 @@ class Figure:
     mebibytes: float
 
 
-def pytorch_step(workload: Workload) -> Callable[[], object]:
+def pytorch_step(workload: Workload, device: str = "cpu") -> Callable[[], object]:
+    """As in hone, the batch starts on the host in every step."""
     model = workload.model()
     inputs = torch.randn(workload.shape)
     if inputs.dim() == 4:
@@ -26,6 +27,7 @@ def pytorch_step(workload: Workload) -> Callable[[], object]:
         inputs = inputs.contiguous(memory_format=torch.channels_last)
     with torch.no_grad():
         labels = torch.randn_like(model(inputs)).argmax(1)
+    model = model.to(device)
     if workload.optimizer == "adam":
         optimizer = torch.optim.Adam(model.parameters(), 1e-3, fused=True)
     else:
@@ -33,7 +35,7 @@ def pytorch_step(workload: Workload) -> Callable[[], object]:
 
     def step() -> float:
         optimizer.zero_grad()
-        loss = torch.nn.functional.cross_entropy(model(inputs), labels)
+        loss = torch.nn.functional.cross_entropy(model(inputs.to(device)), labels.to(device))
         loss.backward()
         optimizer.step()
         return loss.item()
@@ -54,6 +56,18 @@ def resident_mebibytes(field: str) -> float:
     return int(status[field].split()[0]) / 1024
 
 
+def median_milliseconds(call: Callable[[], object], seconds: float) -> float:
+    for _ in range(3):
+        call()
+    times: list[float] = []
+    deadline = time.perf_counter() + seconds
+    while len(times) < 5 or time.perf_counter() < deadline:
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return 1e3 * statistics.median(times)
+
+
 def time_peer(name: str, model: Path, mode: str, threads: int, seconds: float) -> Figure:
     """Its memory is the process's growth from after the imports."""
     # glibc would hand large tensors back to the OS in every step, at up to 40% of PyTorch's time.
@@ -68,12 +82,4 @@ def time_peer(name: str, model: Path, mode: str, threads: int, seconds: float) -
     call = (
         pytorch_step(find_workload(name)) if mode == "train" else onnx_runtime_call(model, threads)
     )
-    for _ in range(3):
-        call()
-    times: list[float] = []
-    deadline = time.perf_counter() + seconds
-    while len(times) < 5 or time.perf_counter() < deadline:
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return Figure(1e3 * statistics.median(times), resident_mebibytes("VmHWM") - before)
+    return Figure(median_milliseconds(call, seconds), resident_mebibytes("VmHWM") - before)
