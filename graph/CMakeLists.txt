@@ -1,5 +1,6 @@
 hone_library(hone_graph
   SOURCES
+    error.cc
     graph.cc
     launch.cc
     layout.cc

@@ -2,7 +2,8 @@
 // it into a status and a message.
 #pragma once
 
-#include <sstream>
+#include <initializer_list>
+#include <ostream>
 #include <stdexcept>
 #include <string>
 
@@ -28,19 +29,40 @@ class Error : public std::runtime_error {
   ErrorKind kind_;
 };
 
+// A reference to anything that can be streamed. Through it, the hundreds of messages share the code
+// that makes a stream, which would otherwise be a tenth of the library.
+class TextPart {
+ public:
+  template <typename T>
+  explicit TextPart(const T& value) : value_(&value), write_(write<T>) {}
+  template <size_t kSize>
+  explicit TextPart(const char (&literal)[kSize]) : value_(literal), write_(write_literal) {}
+
+  void write_to(std::ostream& stream) const { write_(stream, value_); }
+
+ private:
+  template <typename T>
+  static void write(std::ostream& stream, const void* value) {
+    stream << *static_cast<const T*>(value);
+  }
+  static void write_literal(std::ostream& stream, const void* literal);
+
+  const void* value_;
+  void (*write_)(std::ostream&, const void*);
+};
+
+std::string text_of_parts(std::initializer_list<TextPart> parts);
+[[noreturn]] void fail_with_parts(ErrorKind kind, std::initializer_list<TextPart> parts);
+
 // The parts, streamed one after another.
 template <typename... Parts>
 std::string text(const Parts&... parts) {
-  std::ostringstream stream;
-  stream.exceptions(std::ios::badbit);  // or running out of memory would cut the text short
-  stream.imbue(std::locale::classic());
-  (stream << ... << parts);
-  return stream.str();
+  return text_of_parts({TextPart(parts)...});
 }
 
 template <typename... Parts>
 [[noreturn]] void fail(ErrorKind kind, const Parts&... parts) {
-  throw Error(kind, text(parts...));
+  fail_with_parts(kind, {TextPart(parts)...});
 }
 
 }  // namespace hone::core
