@@ -1,6 +1,12 @@
+# For another device it is one file, with the library inside.
+set(library hone::hone)
+if(CMAKE_CROSSCOMPILING)
+  set(library hone::hone_static)
+endif()
+
 # All but main(), so that tests can reach the parts.
 hone_library(hone_cli_parts
-  USES fmt::fmt hone::hone
+  USES fmt::fmt ${library}
   PRIVATELY_USES CLI11::CLI11 nlohmann_json::nlohmann_json
   SOURCES
     arguments.cc

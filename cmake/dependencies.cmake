@@ -25,7 +25,7 @@ function(hone_require_package package target url)
   endforeach()
   set(CMAKE_POLICY_DEFAULT_CMP0077 NEW) # option() leaves those variables alone
   hone_fetch(${package} ${url})
-  if(arg_BUILT_AS)
+  if(NOT TARGET ${target})
     add_library(${target} INTERFACE IMPORTED)
     target_link_libraries(${target} INTERFACE ${arg_BUILT_AS})
   endif()
@@ -49,6 +49,7 @@ find_package(Threads REQUIRED)
 hone_require_package(hwy hwy::hwy
   https://github.com/google/highway/archive/refs/tags/1.0.3.tar.gz
   BUILT_AS hwy OFF HWY_ENABLE_CONTRIB HWY_ENABLE_EXAMPLES HWY_ENABLE_INSTALL HWY_ENABLE_TESTS)
+set(CPUINFO_LOG_LEVEL none CACHE STRING "Where cpuinfo is built here: hone prints nothing")
 hone_require_package(cpuinfo cpuinfo::cpuinfo
   https://github.com/pytorch/cpuinfo/archive/8a1772a0c5c447df2d18edf33ec4603a8c9c04a6.tar.gz
   BUILT_AS cpuinfo

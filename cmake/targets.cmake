@@ -1,20 +1,12 @@
 # The kinds of target. Each takes SOURCES, the targets whose headers its own headers include (USES),
 # and those that only its sources include (PRIVATELY_USES).
 #
-# The sanitize, arm64 and lint presets compile a target's sources as one file, which makes them
-# two to four times faster. So two files of one target may not define the same name at namespace
-# scope, even a private one.
+# Every preset but release compiles a target's sources as one file, which is two to four times
+# faster. So two files of one target may not define the same name at namespace scope, even a private
+# one.
 
 function(hone_configure_target name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;PRIVATELY_USES")
-  if(NOT arg_SOURCES)
-    set(arg_SOURCES ${CMAKE_CURRENT_BINARY_DIR}/${name}_empty.cc)
-    file(CONFIGURE OUTPUT ${arg_SOURCES} CONTENT "")
-    get_target_property(type ${name} TYPE)
-    if(type STREQUAL EXECUTABLE)
-      set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)
-    endif()
-  endif()
   target_sources(${name} PRIVATE ${arg_SOURCES})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATELY_USES})
@@ -27,7 +19,15 @@ function(hone_configure_target name)
     # GCC 12 sees overlaps that can't happen inside std::string, and notes old changes of Arm's ABI.
     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-psabi>
     $<$<BOOL:${HONE_WARNINGS_AS_ERRORS}>:-Werror>
-    $<$<CONFIG:Release>:-O2>)
+    $<$<CONFIG:Release>:-O2>
+    $<$<AND:$<CONFIG:MinSizeRel>,$<NOT:$<CXX_COMPILER_ID:GNU>>>:-Oz>)
+endfunction()
+
+# For files with loops over tensors, in a build that makes all else small.
+function(hone_optimize_for_speed)
+  if(CMAKE_BUILD_TYPE STREQUAL MinSizeRel)
+    set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS -O2)
+  endif()
 endfunction()
 
 # A layer of the library.

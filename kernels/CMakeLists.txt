@@ -60,10 +60,14 @@ endif()
 get_target_property(simd_sources hone_kernels SOURCES)
 list(FILTER simd_sources INCLUDE REGEX "(^|/)simd/")
 set_source_files_properties(${simd_sources} PROPERTIES
-  COMPILE_OPTIONS $<$<CONFIG:Release,Check>:-O3> SKIP_UNITY_BUILD_INCLUSION ON)
+  COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug,Sanitize>>:-O3> SKIP_UNITY_BUILD_INCLUSION ON)
 
-# The presets that only run tests optimize nothing else, but the tests spend their time here.
-target_compile_options(hone_kernels PRIVATE $<$<CONFIG:Check>:-O2> $<$<CONFIG:Sanitize>:-O1>)
+# Time is spent here, so this holds also where the rest is made small or is not optimized.
+target_compile_options(hone_kernels PRIVATE
+  $<$<NOT:$<CONFIG:Debug,Sanitize>>:-O2> $<$<CONFIG:Sanitize>:-O1>)
+
+# Link-time optimization makes the rest smaller, but would compile these for less than -O3.
+set_property(SOURCE ${simd_sources} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:MinSizeRel>:-fno-lto>)
 
 # On Arm, GCC moves loads up before it allocates registers, and the register tiles then spill.
 set_property(SOURCE ${simd_sources} APPEND PROPERTY

@@ -39,6 +39,8 @@ hone_library(hone_runtime
     store.cc
     verify_backend.cc
 )
+hone_optimize_for_speed(cpu/commit_kernels.cc cpu/strided_kernels.cc read_array.cc
+  session/finite_inputs.cc)
 target_include_directories(hone_runtime PUBLIC ${PROJECT_SOURCE_DIR}/include)
 if(HONE_USE_VULKAN)
   target_sources(hone_runtime PRIVATE
@@ -67,11 +69,10 @@ else()
   target_sources(hone_runtime PRIVATE vulkan/absent.cc)
 endif()
 
-# The public library: the C ABI's body over the layers, whose symbols stay hidden.
-add_library(hone SHARED)
-add_library(hone::hone ALIAS hone)
-hone_configure_target(hone
-  PRIVATELY_USES hone_runtime
+# The public library: the C ABI's body over the layers.
+add_library(hone_c_api OBJECT)
+hone_configure_target(hone_c_api
+  USES hone_runtime
   SOURCES
     c_api/adapt.cc
     c_api/boundary.cc
@@ -84,5 +85,12 @@ hone_configure_target(hone
     c_api/state.cc
     c_api/steps.cc
 )
-target_include_directories(hone PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_compile_definitions(hone PRIVATE HONE_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(hone_c_api PRIVATE HONE_VERSION="${PROJECT_VERSION}")
+
+hone_shared_library(hone hone_c_api)
+hone_static_library(hone_static hone_c_api)
+foreach(library hone hone_static)
+  add_library(hone::${library} ALIAS ${library})
+  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_compile_features(${library} INTERFACE cxx_std_20)
+endforeach()

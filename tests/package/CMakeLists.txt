@@ -1,24 +1,21 @@
-# Installs hone into the build folder, and builds and runs a project of its own against that.
-set(prefix ${CMAKE_CURRENT_BINARY_DIR}/prefix)
+set(model ${PROJECT_SOURCE_DIR}/examples/new_camera/classifier.onnx)
 
-add_test(NAME package_installs
-  COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${prefix})
-set_tests_properties(package_installs PROPERTIES FIXTURES_SETUP package)
+hone_program(fine_tune_c USES hone::hone SOURCES consumer/fine_tune.c)
+hone_program(fine_tune_cpp USES hone::hone_static SOURCES consumer/fine_tune.cc)
+add_test(NAME static_library_fine_tunes COMMAND fine_tune_cpp ${model})
 
-add_test(NAME package_is_found_and_links
-  COMMAND ${CMAKE_CTEST_COMMAND}
-    --build-and-test ${CMAKE_CURRENT_SOURCE_DIR}/consumer ${CMAKE_CURRENT_BINARY_DIR}/consumer
-    --build-generator ${CMAKE_GENERATOR}
-    --build-options -DCMAKE_PREFIX_PATH=${prefix}
-      -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS}
-    --test-command consumer ${PROJECT_VERSION})
-set_tests_properties(package_is_found_and_links PROPERTIES FIXTURES_REQUIRED package)
-
-if(HONE_BUILD_CLI)
-  add_test(NAME package_command_line_runs COMMAND ${prefix}/${CMAKE_INSTALL_BINDIR}/hone devices)
-  set_tests_properties(package_command_line_runs PROPERTIES FIXTURES_REQUIRED package)
+if(NOT APPLE)
+  add_test(NAME libraries_define_only_the_api
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_library.sh ${PROJECT_SOURCE_DIR}/include/hone/hone.h
+      $<TARGET_FILE:hone> $<TARGET_FILE:hone_static>)
 endif()
-
-# Never built here: it gives the consumer's source a compile command, so that it is linted.
-hone_program(package_consumer USES hone::hone SOURCES consumer/main.cc)
-set_target_properties(package_consumer PROPERTIES EXCLUDE_FROM_ALL ON)
+if(HONE_BUILD_CLI AND CMAKE_BUILD_TYPE STREQUAL Release)
+  add_test(NAME package_serves_an_app
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_archive.sh ${PROJECT_BINARY_DIR} ${model})
+endif()
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  add_test(NAME fine_tuning_agrees_with_the_host
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_agreement.sh ${model}
+      ${PROJECT_SOURCE_DIR}/build/release/bin/fine_tune_c
+      ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:fine_tune_c>)
+endif()

@@ -26,7 +26,7 @@ if(HONE_USE_VULKAN AND NOT CMAKE_CROSSCOMPILING)
       ../api/allocations.cc
       vulkan/kernels_test.cc
       vulkan/session_test.cc
-      $<TARGET_OBJECTS:hone>
+      $<TARGET_OBJECTS:hone_c_api>
   )
   set_tests_properties(vulkan_test PROPERTIES
     ENVIRONMENT "VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation;VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT"
