@@ -1,6 +1,7 @@
 #include "runtime/planner/planner.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "runtime/planner/choose_drops.h"
 
@@ -42,6 +43,18 @@ Plan smallest_plan(const TaskList& list, std::span<const Drop> drops, std::vecto
   return smallest;
 }
 
+// The plan after the first round of drops, if that is worth having with or without a limit.
+std::optional<Plan> plan_bargain(const TaskList& list, const Timeline& full) {
+  constexpr int64_t kLargeFloats = 16 << 20;
+  constexpr double kLeastMemoryForTime = 5;  // as shares of the whole
+  if (full.live_floats < kLargeFloats) return std::nullopt;
+  const Timeline lean = lay_out_timeline(list, choose_drops(list, full, {}));
+  const double saved =
+      1 - static_cast<double>(lean.live_floats) / static_cast<double>(full.live_floats);
+  if (saved <= kLeastMemoryForTime * (lean.cost / full.cost - 1)) return std::nullopt;
+  return place(list, lean);
+}
+
 }  // namespace
 
 // The limit only says at which round to stop, and has no say in what a round drops. That is why the
@@ -50,6 +63,10 @@ Plan plan_arena(const TaskList& list, int64_t limit_floats) {
   std::vector<Drop> drops;
   std::vector<Round> rounds;
   Timeline timeline = lay_out_timeline(list, drops);
+  if (std::optional<Plan> plan = plan_bargain(list, timeline);
+      plan && plan->arena_floats <= limit_floats) {
+    return std::move(*plan);
+  }
   const double highest_cost = kLongestStep * timeline.cost;
   while (timeline.cost <= highest_cost && drops.size() <= kMostDropsPerTask * list.tasks.size()) {
     if (timeline.live_floats + list.reserved_floats <= limit_floats) {

@@ -27,8 +27,9 @@ struct Plan {
   int64_t arena_floats = 0;
 };
 
-// Where no plan meets the limit, the result is the smallest: its size is the least limit that would
-// be met.
+// An arena of over 64 MiB takes a few repeats under any limit, where they save five times the share
+// of memory that they cost in time. Where no plan meets the limit, the result is the smallest: its
+// size is the least limit that would be met.
 Plan plan_arena(const TaskList& list, int64_t limit_floats = kNoLimit);
 
 // Each value and each scratch in memory of its own. The oracle for the above.

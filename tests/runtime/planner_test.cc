@@ -118,6 +118,18 @@ TEST(Planner, RepeatsTheCheapestTaskAndNoMoreThanItMust) {
   EXPECT_EQ(plan.steps.size(), list.tasks.size() + 1);
 }
 
+TEST(Planner, RepeatsANearlyFreeTaskUnaskedOnlyWhereTheArenaIsLarge) {
+  const auto runs_of_cheap_task = [](int64_t floats) {
+    TaskList list = training_chain(6, floats);
+    list.tasks[2].cost = 0.01;
+    return runs_of(plan_arena(list), 2);
+  };
+  EXPECT_EQ(runs_of_cheap_task(1 << 10), 1);
+  EXPECT_EQ(runs_of_cheap_task(8 << 20), 2);
+  const TaskList dear = training_chain(6, 8 << 20);
+  EXPECT_EQ(plan_arena(dear).steps.size(), dear.tasks.size());
+}
+
 TEST(Planner, FitsALongChainInAThirdOfItsMemoryForOneMoreForwardPass) {
   constexpr int kLayers = 100;
   const TaskList list = training_chain(kLayers, 16);
