@@ -13,8 +13,9 @@ namespace {
 // Merging so many slots takes about as long as handing them to another thread.
 constexpr int64_t kLeastTaskSlots = 64;
 
-// A larger image would leave the last cache before it is read, so it is not fetched to be written.
-constexpr int64_t kMostCachedFloats = 2 << 20;
+// A larger image outgrows the cores' own caches, so it is streamed out. That saves fetching its
+// memory, from the last cache or from another core, only to overwrite it.
+constexpr int64_t kMostCachedFloats = 512 << 10;
 
 kernels::Matrix matrix_of(const Memory& memory, ValueId image, int64_t rows) {
   return {memory[image], rows * kBlock};
