@@ -24,6 +24,7 @@ function(hone_require_package package target url)
     set(${variable} OFF)
   endforeach()
   set(CMAKE_POLICY_DEFAULT_CMP0077 NEW) # option() leaves those variables alone
+  set(CMAKE_POLICY_DEFAULT_CMP0126 NEW) # and so does set(CACHE)
   hone_fetch(${package} ${url})
   if(NOT TARGET ${target})
     add_library(${target} INTERFACE IMPORTED)
