@@ -21,7 +21,7 @@ set(CMAKE_SHARED_LINKER_FLAGS_INIT ${CMAKE_EXE_LINKER_FLAGS_INIT})
 
 # Debian's GoogleTest is built against libstdc++, so build it again from Debian's sources.
 set(CMAKE_DISABLE_FIND_PACKAGE_GTest ON)
-set(FETCHCONTENT_SOURCE_DIR_GTEST ${root}/usr/src/googletest CACHE PATH "")
+set(FETCHCONTENT_SOURCE_DIR_GOOGLETEST ${root}/usr/src/googletest CACHE PATH "")
 
 set(CMAKE_CROSSCOMPILING_EMULATOR
   qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH=${libraries})

@@ -25,10 +25,14 @@ function(hone_require_package package target url)
   endforeach()
   set(CMAKE_POLICY_DEFAULT_CMP0077 NEW) # option() leaves those variables alone
   set(CMAKE_POLICY_DEFAULT_CMP0126 NEW) # and so does set(CACHE)
-  hone_fetch(${package} ${url})
+  # By its repository's name: as "GTest" it would hide GoogleTest's own gtest_SOURCE_DIR.
+  string(REGEX REPLACE ".*/([^/]+)/archive/.*" "\\1" repository ${url})
+  hone_fetch(${repository} ${url})
   if(NOT TARGET ${target})
     add_library(${target} INTERFACE IMPORTED)
     target_link_libraries(${target} INTERFACE ${arg_BUILT_AS})
+    target_include_directories(${target} SYSTEM INTERFACE
+      $<TARGET_PROPERTY:${arg_BUILT_AS},INTERFACE_INCLUDE_DIRECTORIES>)
   endif()
 endfunction()
 
