@@ -10,7 +10,7 @@ install(EXPORT hone NAMESPACE hone:: FILE hone-config.cmake DESTINATION ${packag
 install(FILES ${PROJECT_BINARY_DIR}/hone-config-version.cmake DESTINATION ${package_dir})
 install(FILES LICENSE TYPE DOC)
 
-get_target_property(private_libraries hone_static INTERFACE_LINK_LIBRARIES)
+get_target_property(private_libraries hone_static HONE_NEEDED_LIBRARIES)
 list(TRANSFORM private_libraries PREPEND -l REGEX "^[^-/]")
 list(JOIN private_libraries " " private_libraries)
 file(RELATIVE_PATH to_headers ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})

@@ -31,8 +31,7 @@ endfunction()
 # linked with the layers and the libraries that it needs, in which all other symbols are local.
 function(hone_static_library name body)
   set(archives "")
-  set(system_libraries ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
-  list(REMOVE_ITEM system_libraries ${CMAKE_C_IMPLICIT_LINK_LIBRARIES})
+  set(system_libraries "")
   hone_gather_libraries(${body})
 
   set(object ${CMAKE_CURRENT_BINARY_DIR}/hone.o)
@@ -53,8 +52,13 @@ function(hone_static_library name body)
     DEPENDS ${body} $<TARGET_OBJECTS:${body}> ${archives} COMMAND_EXPAND_LISTS VERBATIM)
 
   add_library(${name} STATIC ${object})
-  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C OUTPUT_NAME hone)
-  target_link_libraries(${name} INTERFACE ${system_libraries})
+  set(cxx_runtime ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
+  list(REMOVE_ITEM cxx_runtime ${CMAKE_C_IMPLICIT_LINK_LIBRARIES})
+  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C OUTPUT_NAME hone
+    HONE_NEEDED_LIBRARIES "${system_libraries};${cxx_runtime}")
+  # A C++ program has its own choice of a static or a shared runtime.
+  list(TRANSFORM cxx_runtime REPLACE "^(.+)$" "$<$<LINK_LANGUAGE:C>:\\1>")
+  target_link_libraries(${name} INTERFACE ${system_libraries} ${cxx_runtime})
 endfunction()
 
 function(hone_shared_library name body)
