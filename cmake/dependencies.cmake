@@ -20,7 +20,7 @@ function(hone_require_package package target url)
   if(TARGET ${target})
     return()
   endif()
-  foreach(variable BUILD_SHARED_LIBS BUILD_TESTING ${arg_OFF})
+  foreach(variable BUILD_SHARED_LIBS BUILD_TESTING CMAKE_UNITY_BUILD ${arg_OFF})
     set(${variable} OFF)
   endforeach()
   set(CMAKE_POLICY_DEFAULT_CMP0077 NEW) # option() leaves those variables alone
