@@ -22,9 +22,15 @@ auto with_samples(Dataset& dataset, std::span<const int64_t> samples, const auto
   }
 }
 
-bool is_cancellation(const std::exception& error) {
-  const auto* refusal = dynamic_cast<const Error*>(&error);
-  return refusal != nullptr && refusal->status() == HONE_CANCELLED;
+// Of the exception being handled. Builds for phones have no dynamic_cast.
+bool is_cancellation() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return error.status() == HONE_CANCELLED;
+  } catch (...) {
+    return false;
+  }
 }
 
 std::optional<Score> test_score(Training& training, int64_t batch_size) {
@@ -49,7 +55,7 @@ float take_step(Training& training, std::span<const int64_t> samples) {
       return training.session.train_step(batch.inputs, batch.labels);
     });
   } catch (const std::runtime_error& error) {
-    if (is_cancellation(error)) throw;
+    if (is_cancellation()) throw;
     refuse("step {}: {}", training.session.step_count() + 1, error.what());
   }
 }
@@ -79,7 +85,7 @@ void take_steps(Training& training, const TrainArguments& arguments, Format form
       }
     }
   } catch (const Error& error) {
-    if (!is_cancellation(error)) throw;
+    if (error.status() != HONE_CANCELLED) throw;
     training.session.save_checkpoint(arguments.checkpoint);
     if (log) log->finish();
     if (format == Format::kJson) {

@@ -140,7 +140,11 @@ void print_traffic(const Profile& profile, Format format) {
 }  // namespace
 
 void print_profile(const Profile& profile, Format format) {
-  (format == Format::kJson ? print_events : print_tables)(summarize(profile));
+  if (format == Format::kJson) {
+    print_events(summarize(profile));
+  } else {
+    print_tables(summarize(profile));
+  }
   print_peaks(profile, format);
   if (profile.dispatches > 0) print_traffic(profile, format);
 }
