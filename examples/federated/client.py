@@ -12,10 +12,11 @@ app = ClientApp()
 
 @app.train()
 def train(message: Message, context: Context) -> Message:
-    config = context.node_config
-    photos = task.read_shard(Path(config["dataset"]), config["device"])
-    [weights] = message.content["arrays"].to_numpy_ndarrays()
-    round_number = message.content["config"]["server-round"]
+    config = {key: str(value) for key, value in context.node_config.items()}
+    photos = task.read_shard(Path(config["dataset"]), int(config["device"]))
+    [weights] = message.content.array_records["arrays"].to_numpy_ndarrays()
+    round_number = message.content.config_records["config"]["server-round"]
+    assert isinstance(round_number, int)
     weights = task.train(Path(config["model"]), weights, photos, round_number)
     metrics = MetricRecord({"num-examples": len(photos.labels)})
     reply = RecordDict({"arrays": ArrayRecord([weights]), "metrics": metrics})

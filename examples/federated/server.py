@@ -14,10 +14,10 @@ app = ServerApp()
 
 @app.main()
 def main(grid: Grid, context: Context) -> None:
-    config = context.run_config
+    config = {key: str(value) for key, value in context.run_config.items()}
     devices = len(task.SHARDS)
     strategy = FedAvg(fraction_evaluate=0, min_train_nodes=devices, min_available_nodes=devices)
     start = ArrayRecord([task.fresh_weights(Path(config["model"]))])
-    result = strategy.start(grid, start, num_rounds=config["rounds"])
+    result = strategy.start(grid, start, num_rounds=int(config["rounds"]))
     [weights] = result.arrays.to_numpy_ndarrays()
     np.save(config["result"], weights)
