@@ -1,4 +1,4 @@
-"""The code in README.md and docs/: Python's is run, and the rest is compiled."""
+"""The code in README.md and docs/: all is compiled, and what uses hone from Python is run."""
 
 import re
 import shutil
@@ -42,7 +42,11 @@ def test_java(root, tmp_path):
 
 
 def test_python(root, model, tmp_path):
-    script = "".join(code for _, _, code in samples(root, "python"))
+    script = ""
+    for page, _, code in samples(root, "python"):
+        compile(code, page, "exec")
+        if "import hone" in code:  # the others export a model from PyTorch
+            script += code
     shutil.copy(model, tmp_path)
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
     assert (tmp_path / "tuned.onnx").exists()
