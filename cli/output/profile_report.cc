@@ -83,7 +83,9 @@ void add_cost(Table& table, const Cost& cost, const Cost& total,
 void print_tables(const Report& report) {
   Table launches = cost_table({{"Kernel"}, {"Layer"}, {"Shapes"}});
   for (const Cost& cost : report.launches) {
-    add_cost(launches, cost, report.total, {cost.kernel, cost.layer, cost.shapes});
+    // TensorFlow's names run to hundreds of characters.
+    const std::string layer = fmt::format("{:.72}", printable(cost.layer));
+    add_cost(launches, cost, report.total, {cost.kernel, layer, cost.shapes});
   }
   Table kernels = cost_table({{"Launches", Table::kRight}, {"Kernel"}});
   const auto add_kernel = [&](const Cost& cost) {

@@ -15,7 +15,7 @@
 
 namespace hone::kernels {
 
-// An unblocked image [N, C, H, W], at any alignment.
+// An image [N, C, H, W], at any alignment.
 struct StridedImage {
   const float* data = nullptr;
   std::array<int64_t, 4> strides = {};

@@ -1,4 +1,4 @@
-// A convolution of few channels, straight from an unblocked image.
+// A convolution of few channels, straight from an image of any strides.
 //
 // A patch of the input is split into planes, one for each channel and each remainder of the stride,
 // all with one pitch. What a tap reads for the patch's outputs is then one run of one plane, so the

@@ -35,7 +35,9 @@ FusedOperands::FusedOperands(const Graph& graph, const Launch& launch, int64_t s
     const Prologue& prologue = launch.prologues[i];
     const Value& x = graph.values[prologue.x.image];
     inputs_.at(i) = {prologue, x.shape[0], x.shape[2] * x.shape[3]};
-    if (prologue.is_strided) std::copy_n(x.layout.strides.begin(), 4, strides_.begin());
+    for (int axis = 0; prologue.is_strided && axis < 4; ++axis) {
+      strides_[axis] = x.layout.offset(axis, 1);
+    }
   }
   const Node& node = launch.node;
   const Shape y = graph.shape(launch.is_pass ? launch.prologues[0].x.image : node.outputs[0]);

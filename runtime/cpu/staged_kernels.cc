@@ -41,6 +41,16 @@ Openings openings_of(const Graph& graph, const Node& node) {
               node.as<ConvDataGrad>() != nullptr && kernels::gradients_share_a_visit(*shape)};
 }
 
+// A stem can read a blocked image too, if nothing is to be done to it on the way.
+Launch with_stem_where_it_fits(const Graph& graph, Launch launch) {
+  Prologue& input = launch.prologues.front();
+  if (!launch.is_pass && input.x.image == launch.node.inputs[0] &&
+      openings_of(graph, launch.node).strided_input) {
+    input.is_strided = true;
+  }
+  return launch;
+}
+
 ImageKernelPointer make_image_kernel(const Graph& graph, const Launch& launch,
                                      const kernels::Machine& machine) {
   const Node& node = launch.node;
@@ -80,7 +90,8 @@ bool is_staged(const Launch& launch) {
 }
 
 // The scratch holds the slots of the channel sums, and then the shared part.
-Kernel compile_staged(const Graph& graph, const Launch& launch, CpuDevice& device) {
+Kernel compile_staged(const Graph& graph, const Launch& scheduled, CpuDevice& device) {
+  const Launch launch = with_stem_where_it_fits(graph, scheduled);
   const std::shared_ptr<const kernels::ImageKernel> kernel =
       make_image_kernel(graph, launch, device.machine);
   const FusedOperands fused(graph, launch, kernel->slots);

@@ -10,6 +10,6 @@ namespace hone::core {
 FusionTable cpu_fusion_table();
 
 bool is_staged(const Launch& launch);
-Kernel compile_staged(const Graph& graph, const Launch& launch, CpuDevice& device);
+Kernel compile_staged(const Graph& graph, const Launch& scheduled, CpuDevice& device);
 
 }  // namespace hone::core

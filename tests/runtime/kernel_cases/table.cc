@@ -566,6 +566,10 @@ Cases chains() {
                    {b.add(kAdd, {x, b.frozen({1, 3, 1, 1})})});
          return b.conv(b.add(Unary{UnaryFunction::kAffine, 0.7F, 0.1F}, {x}), 17, same(3, 2));
        }},
+      {"stem_after_a_convolution",
+       [](CaseBuilder& b) {
+         return b.conv(b.add(kRelu, {b.conv(b.input({2, 17, 9, 21}), 5)}), 7, same(5, 2));
+       }},
       {"stem_norm_relu_max_pool",
        [](CaseBuilder& b) {
          const ValueId y = b.add(kRelu, {conv_norm(b, b.input({3, 3, 17, 14}), 24, same(7, 2))});
