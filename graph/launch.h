@@ -25,6 +25,8 @@ struct Prologue {
   // Then there are only x and a kAffine activation. That x is unblocked, and is read at any
   // alignment and never past its end.
   bool is_strided = false;
+  // A pointwise filter that x's image goes through first, ahead of its scale and shift.
+  ValueId expansion = kNoValue;
 };
 
 // What becomes of a result before it is stored: y = activation(result * scale + shift + addend),

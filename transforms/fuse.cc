@@ -28,7 +28,7 @@ void list_operands(Launch& launch) {
   for (const Prologue& prologue : launch.prologues) {
     read(prologue.x);
     read(prologue.second);
-    reads.insert(reads.end(), {prologue.sample_scale, prologue.sample_shift});
+    reads.insert(reads.end(), {prologue.sample_scale, prologue.sample_shift, prologue.expansion});
   }
   if (const auto& epilogue = launch.epilogue) {
     reads.insert(reads.end(), {epilogue->scale, epilogue->shift});
@@ -90,8 +90,31 @@ class Fuser {
     if (openings.strided_input) {
       launch.prologues[0] = matcher_.strided_prologue(inputs[0]).value_or(launch.prologues[0]);
     }
+    if (openings.expansion)
+      launch.prologues[0] = expansion_of(inputs[0]).value_or(launch.prologues[0]);
     if (openings.epilogue) launch.epilogue = matcher_.take_epilogue(anchor);
     return launch;
+  }
+
+  // The launch that would write `image`, as a prologue, if it only widens a stored image pointwise
+  // and nothing else needs its result.
+  [[nodiscard]] std::optional<Prologue> expansion_of(ValueId image) const {
+    const int writer = writer_of(image);
+    if (writer == Matcher::kNoNode || !launches_[writer] || !matcher_.has_one_reader(image))
+      return std::nullopt;
+    const Launch& launch = *launches_[writer];
+    const auto* conv = launch.node.as<Conv>();
+    if (conv == nullptr || *conv != Conv{} || !launch.epilogue) return std::nullopt;
+    const ValueId x = launch.node.inputs[0];
+    const Epilogue& epilogue = *launch.epilogue;
+    if (launch.prologues[0].x.image != x || graph_.shape(x)[1] >= graph_.shape(image)[1] ||
+        epilogue.y != image || epilogue.addend.image != kNoValue ||
+        epilogue.gate.image != kNoValue) {
+      return std::nullopt;
+    }
+    return Prologue{.x = {x, epilogue.scale, epilogue.shift},
+                    .activation = epilogue.activation,
+                    .expansion = launch.node.inputs[1]};
   }
 
   // The operands of a product that is only summed, or else the value itself.

@@ -18,6 +18,7 @@ struct Openings {
   int prologues = 0;  // for its first inputs
   bool epilogue = false;
   bool strided_input = false;    // its first input needs no Relayout
+  bool expansion = false;        // it can compute a pointwise convolution that widens its input
   bool filter_gradient = false;  // a ConvDataGrad's kernel can compute that too
 };
 

@@ -26,8 +26,9 @@ struct Operands {
   Source other;  // x for a filter's gradient; the winners for a maximum's; a sum's second factor
   StridedImage strided_x;  // a stem's x, in place of the matrix in its Source
   const float* filter = nullptr;
-  Sink sink;       // y, or dx
-  Matrix winners;  // of a maximum, where they are wanted
+  const float* expansion = nullptr;  // a pointwise filter, ahead of the rest of the input's Source
+  Sink sink;                         // y, or dx
+  Matrix winners;                    // of a maximum, where they are wanted
   float* filter_gradient = nullptr;
   Scratch scratch;
 };

@@ -26,6 +26,18 @@ Cutout::Cutout(const Patch& patch, Point image, Range blocks) : count_(patch.cou
              .line_step = patch.step.line * image.column};
 }
 
+Range Cutout::rows() const {
+  if (inside_.lines == 0 || inside_.rows == 0) return {};
+  return {inside_.row,
+          (inside_.lines - 1) * inside_.line_step + (inside_.rows - 1) * inside_.row_step + 1};
+}
+
+Cutout Cutout::at_origin() const {
+  Cutout moved = *this;
+  moved.inside_.block = moved.inside_.row = 0;
+  return moved;
+}
+
 Tile Cutout::part(const Tile& tile, Point first) const {
   return {tile.matrix.from(0, first.line * tile.line_step + first.column), tile.line_step};
 }
@@ -59,8 +71,7 @@ void Cutout::unstage(const Tile& from, const Sink& sink, int64_t slot, Lookahead
 
 Patches::Patches(int64_t batch, Point image, int64_t pixels, int64_t least_lines)
     : batch_(batch), image_(image) {
-  constexpr int64_t kWide = 128;
-  size_.column = even_size(image.column, std::max(kWide, pixels / image.line));
+  size_.column = even_size(image.column, std::max(kWholeLine, pixels / image.line));
   size_.line = even_size(image.line, std::max(least_lines, pixels / size_.column));
   grid_ = {divide_up(image.line, size_.line), divide_up(image.column, size_.column)};
 }

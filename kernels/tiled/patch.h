@@ -30,6 +30,11 @@ class Cutout {
   Cutout() = default;
   Cutout(const Patch& patch, Point image, Range blocks);
 
+  // From the first pixel inside the image to the last.
+  [[nodiscard]] Range rows() const;
+  // The same patch, of a matrix that starts at its first block and at that first pixel.
+  [[nodiscard]] Cutout at_origin() const;
+
   // Sets what lies outside the image.
   void pad(float value, const Tile& tile) const;
   [[nodiscard]] bool is_padded_like(const Cutout& other) const;
@@ -74,6 +79,8 @@ void for_each_rectangle(Range pixels, Point image, int64_t most_lines, const Bod
 // they can, since memory delivers long runs fastest, and are numbered in its order.
 class Patches {
  public:
+  static constexpr int64_t kWholeLine = 128;  // the longest that is never cut
+
   Patches(int64_t batch, Point image, int64_t pixels, int64_t least_lines = 1);
 
   [[nodiscard]] int64_t count() const { return batch_ * grid_.area(); }

@@ -5,11 +5,14 @@
 
 #include <algorithm>
 #include <limits>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "kernels/simd/stencil.h"
 #include "kernels/tiled/algorithms.h"
+#include "kernels/tiled/convolution.h"
+#include "kernels/tiled/expansion.h"
 #include "kernels/tiled/grid.h"
 #include "kernels/tiled/partial_sums.h"
 #include "kernels/tiled/pooling.h"
@@ -54,7 +57,8 @@ int64_t run_of(const Walk::Phase& phase) {
 
 class Stencil final : public ImageKernel {
  public:
-  Stencil(const ConvShape& shape, Operation operation, Results results, const Machine& machine)
+  Stencil(const ConvShape& shape, Operation operation, Results results, const Machine& machine,
+          int64_t expanded_from = 0)
       : walk_(shape, results == Results::kOutput ? Direction::kForward : Direction::kBackward),
         operation_(operation),
         writes_image_(results != Results::kFilterGradient),
@@ -62,7 +66,8 @@ class Stencil final : public ImageKernel {
         batch_(shape.batch),
         taps_(shape.taps()),
         patches_(batch_, walk_.positions, fitting_positions(machine),
-                 divide_up(kLeastLines, walk_.output_step.line)) {
+                 expanded_from > 0 ? divide_up(2 * kLeastLines, walk_.input_step.line)
+                                   : divide_up(kLeastLines, walk_.output_step.line)) {
     const Patch largest = {.count = patches_.largest()};
     const Point read = walk_.all_read(largest).count;
     const Point written = walk_.all_written(largest).count;
@@ -77,10 +82,11 @@ class Stencil final : public ImageKernel {
     const int64_t blocks = blocks_of(shape.input_channels);
     grid_ = Grid({.rows = patches_.count(),
                   .blocks = blocks,
-                  .cell_cost = static_cast<double>(sweeps * taps_ * largest.count.area()) +
+                  .cell_cost = static_cast<double>(sweeps * taps_ * largest.count.area() +
+                                                   expanded_from * read.area()) +
                                static_cast<double>(read.area() + sweeps * written.area()) *
                                    (kStageCost + kFetchCost),
-                  .block_cost = static_cast<double>(taps_) * kFetchCost},
+                  .block_cost = static_cast<double>(taps_ + expanded_from) * kFetchCost},
                  machine);
     block_step_ = std::clamp<int64_t>(fitting_positions(machine) / largest.count.area(), 1,
                                       grid_.most_blocks());
@@ -91,6 +97,11 @@ class Stencil final : public ImageKernel {
 
     flops = operation == Operation::kFilter ? shape.flops() * static_cast<double>(sweeps) : 0;
     slots = grid_.slices();
+    if (expanded_from > 0) {
+      expansion_.emplace(expanded_from, shape.input_channels,
+                         std::min(read.line, walk_.input.line) * walk_.input.column, machine, own);
+      flops += 2 * static_cast<double>(shape.input_rows() * shape.input_channels * expanded_from);
+    }
   }
 
   void run(const Operands& operands, ThreadPool& pool) const override {
@@ -144,24 +155,42 @@ class Stencil final : public ImageKernel {
       fill(0, {.blocks = task.blocks.count, .rows = taps_},
            {partial_sums_.of(task.slice, operands).from(task.blocks.first, 0)});
     }
-    for (int64_t block = task.blocks.first; block < task.blocks.end(); block += block_step_) {
-      const Range blocks = task.blocks.from(block, block_step_);
+    const int64_t step =
+        expansion_ ? even_size(task.blocks.count, expansion_->panel_blocks()) : block_step_;
+    for (int64_t block = task.blocks.first; block < task.blocks.end(); block += step) {
+      const Range blocks = task.blocks.from(block, step);
       for (int64_t index = task.rows.first; index < task.rows.end(); ++index) {
         if (index + 1 < task.rows.end()) {
           plan_ahead(job, index, blocks);
         } else {
-          plan_ahead(job, task.rows.first - 1, task.blocks.from(blocks.end(), block_step_));
+          plan_ahead(job, task.rows.first - 1, task.blocks.from(blocks.end(), step));
         }
-        compute_patch(job, patches_.at(index), blocks);
+        const Patch at = patches_.at(index);
+        if (expansion_) {
+          expand_patch(job, at, blocks, scratch);
+        } else {
+          compute_patch(job, operands.input, {walk_.all_read(at), walk_.input, blocks}, at, blocks);
+        }
       }
     }
   }
 
-  void compute_patch(Job& job, const Patch& at, Range blocks) const {
+  void expand_patch(Job& job, const Patch& at, Range panel, float* scratch) const {
+    const Patch read = walk_.all_read(at);
+    expansion_->compute(job.operands, Cutout(read, walk_.input, panel).rows(), panel, scratch,
+                        job.lookahead);
+    for (int64_t block = panel.first; block < panel.end(); block += block_step_) {
+      const Range blocks = panel.from(block, block_step_);
+      compute_patch(job, expansion_->source(job.operands, panel, block, scratch),
+                    Cutout(read, walk_.input, blocks).at_origin(), at, blocks);
+    }
+  }
+
+  void compute_patch(Job& job, const Source& source, const Cutout& read, const Patch& at,
+                     Range blocks) const {
     const Operands& operands = job.operands;
-    const Cutout read(walk_.all_read(at), walk_.input, blocks);
     const Cutout written(walk_.all_written(at), walk_.output, blocks);
-    job.input.stage(operands.input, read, job.lookahead);
+    job.input.stage(source, read, job.lookahead);
     if (writes_filter_) job.other.stage(operands.other, written, job.lookahead);
     if (operation_ == Operation::kRoute) job.other.stage(operands.other, read, job.lookahead);
 
@@ -209,10 +238,12 @@ class Stencil final : public ImageKernel {
   }
 
   void plan_ahead(Job& job, int64_t index, Range blocks) const {
-    const Region read = region_of(blocks, patches_.rows_ahead(index, batch_ * walk_.input.area()));
+    const Region read = region_of(expansion_ ? Range{0, expansion_->input_blocks()} : blocks,
+                                  patches_.rows_ahead(index, batch_ * walk_.input.area()));
     const Region written =
         region_of(blocks, patches_.rows_ahead(index, batch_ * walk_.output.area()));
     job.lookahead.clear();
+    if (expansion_) expansion_->plan_ahead(job.operands, blocks, job.lookahead);
     look_ahead(job.operands.input, read, job.lookahead);
     look_ahead(job.operands.other, writes_filter_ ? written : read, job.lookahead);
     look_ahead(job.operands.sink, written, job.lookahead);
@@ -235,6 +266,7 @@ class Stencil final : public ImageKernel {
   Area output_;
   Area other_;
   PartialSums partial_sums_;
+  std::optional<Expansion> expansion_;
 };
 
 ImageKernelPointer make_stencil(const std::string& name, const ConvShape& shape,
@@ -253,6 +285,14 @@ Results results_of(Direction direction) {
 
 ImageKernelPointer make_depthwise(const ConvShape& shape, Results results, const Machine& machine) {
   return make_stencil("depthwise", shape, Operation::kFilter, results, machine);
+}
+
+ImageKernelPointer make_expanding_depthwise(const ConvShape& shape, int64_t inputs,
+                                            const Machine& machine) {
+  auto kernel =
+      std::make_unique<Stencil>(shape, Operation::kFilter, Results::kOutput, machine, inputs);
+  kernel->name = "pointwise, depthwise";
+  return kernel;
 }
 
 ImageKernelPointer make_max_pool(const ConvShape& shape, Direction direction,

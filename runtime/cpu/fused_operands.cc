@@ -60,6 +60,7 @@ int64_t FusedOperands::slot_floats() const {
 
 kernels::Operands FusedOperands::in(const Memory& memory) const {
   kernels::Operands operands = {.filter = memory[filter_],
+                                .expansion = memory[inputs_[0].prologue.expansion],
                                 .sink = sink(memory),
                                 .winners = matrix_of(memory, winners_, output_rows_),
                                 .filter_gradient = memory[filter_gradient_]};

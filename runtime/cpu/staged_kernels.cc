@@ -37,6 +37,7 @@ Openings openings_of(const Graph& graph, const Node& node) {
   return {.prologues = node.as<MaxPoolGrad>() != nullptr ? 2 : 1,
           .epilogue = true,
           .strided_input = node.as<Conv>() != nullptr && kernels::is_stem(*shape),
+          .expansion = node.as<Conv>() != nullptr && kernels::can_expand(*shape),
           .filter_gradient =
               node.as<ConvDataGrad>() != nullptr && kernels::gradients_share_a_visit(*shape)};
 }
@@ -60,6 +61,8 @@ ImageKernelPointer make_image_kernel(const Graph& graph, const Launch& launch,
   if (!shape) {
     return kernels::make_sample_sums(x[0], x[2] * x[3], x[1], node.as<Sum>()->factor, machine);
   }
+  if (launch.prologues[0].expansion != kNoValue)
+    return kernels::make_expanding_depthwise(*shape, x[1], machine);
   const auto convolution = [&](Results results) {
     return launch.prologues[0].is_strided ? kernels::make_stem(*shape, results, machine)
                                           : kernels::make_convolution(*shape, results, machine);

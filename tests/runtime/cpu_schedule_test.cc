@@ -71,6 +71,13 @@ TEST_F(CpuSchedule, NeverStoresTheProductOfSqueezeAndExcite) {
   EXPECT_THAT(kernels_writing(8), ElementsAre("stem", "pointwise"));
 }
 
+TEST_F(CpuSchedule, NeverStoresAnExpansionThatOnlyADepthwiseConvolutionReads) {
+  const ValueId wide =
+      b_.add(kRelu6, {b_.bias(b_.conv(b_.conv(b_.input({2, 3, 8, 8}), 16, k3x3), 96))});
+  b_.graph.outputs = {b_.global_average(b_.depthwise(wide, k3x3))};
+  EXPECT_THAT(kernels_writing(8), ElementsAre("stem", "pointwise, depthwise"));
+}
+
 TEST_F(CpuSchedule, ScalesAnInputAsTheStemReadsIt) {
   const ValueId x = b_.add(Unary{UnaryFunction::kAffine, 2, -1}, {b_.input({1, 1, 8, 8})});
   b_.graph.outputs = {b_.global_average(b_.conv(x, 16, k3x3))};

@@ -458,6 +458,14 @@ Build sandwich(const Shape& x, const Layer& first, const Unary& activation, cons
   };
 }
 
+Build expansion(const Shape& x, int64_t wide, const Window& window) {
+  return [=](CaseBuilder& b) {
+    const ValueId y = b.conv(b.input(x), wide);
+    const ValueId scaled = b.add(kMultiply, {y, b.weight(b.per_channel(y))});
+    return b.bias(b.depthwise(b.add(kSilu, {b.bias(scaled)}), window));
+  };
+}
+
 Build inverted_residual(const Shape& shape, int64_t wide, const Window& window, const Unary& f) {
   return [=](CaseBuilder& b) {
     const ValueId x = conv_norm(b, b.input(shape), shape[1]);
@@ -570,6 +578,9 @@ Cases chains() {
        [](CaseBuilder& b) {
          return b.conv(b.add(kRelu, {b.conv(b.input({2, 17, 9, 21}), 5)}), 7, same(5, 2));
        }},
+      {"expansion_3x3", expansion({2, 5, 37, 23}, 70, same(3))},
+      {"expansion_5x5_stride_2", expansion({3, 17, 7, 6}, 130, same(5, 2))},
+      {"expansion_padded_beyond_the_kernel", expansion({1, 3, 35, 9}, 17, padded(3, 2, 4, 5))},
       {"stem_norm_relu_max_pool",
        [](CaseBuilder& b) {
          const ValueId y = b.add(kRelu, {conv_norm(b, b.input({3, 3, 17, 14}), 24, same(7, 2))});
