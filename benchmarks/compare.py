@@ -77,7 +77,7 @@ def main() -> None:
     )
     parser.add_argument("--mode", choices=PEERS, default="train")
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--seconds", type=float, default=2, help="for each side of each round")
+    parser.add_argument("--seconds", type=float, default=1, help="for each side of each round")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--chart", type=Path, help="an SVG file to draw")
     parser.add_argument("--hone", default=Path(__file__).parents[1] / "build/release/bin/hone")
