@@ -6,7 +6,7 @@ namespace hone::kernels {
 namespace {
 
 constexpr double kTaskCost = 600;
-constexpr double kHandOffCost = 20000;  // to the workers and back, even in another cluster
+constexpr double kHandOffCost = 6000;  // to the workers and back
 constexpr int64_t kMostTasksPerThread = 8;
 
 // The last core to finish is later than an even share by this much of a task. The more cores a

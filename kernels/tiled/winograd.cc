@@ -15,6 +15,8 @@ namespace hone::kernels {
 namespace {
 
 constexpr int64_t kTileUnit = 6;  // the rows of the widest register tile
+// Each task transforms so few blocks of tiles sooner than it gets them from another core.
+constexpr int64_t kMostOwnTiles = 48;
 
 class Winograd final : public ImageKernel {
  public:
@@ -23,7 +25,8 @@ class Winograd final : public ImageKernel {
         is_backward_(direction == Direction::kBackward),
         inputs_(is_backward_ ? shape.output_channels : shape.input_channels),
         outputs_(is_backward_ ? shape.input_channels : shape.output_channels),
-        shares_filter_(tiles_.count() > outputs_) {
+        shares_filter_(tiles_.count() > outputs_),
+        shares_input_(!shares_filter_ && tiles_.count() * blocks_of(inputs_) > kMostOwnTiles) {
     const double filter_cost = kFilterTransformCost + (is_backward_ ? kTaps * kTransposeCost : 0);
     const auto depth = static_cast<double>(inputs_);
     const auto depth_blocks = static_cast<double>(blocks_of(inputs_));
@@ -31,7 +34,7 @@ class Winograd final : public ImageKernel {
     grid_ = Grid({.rows = tiles_.count(),
                   .blocks = blocks_of(outputs_),
                   .cell_cost = kWinogradPoints * depth + kTileTransformCost,
-                  .row_cost = depth_blocks * (shares_filter_ ? kTileTransformCost : fetch_cost),
+                  .row_cost = depth_blocks * (shares_input_ ? fetch_cost : kTileTransformCost),
                   .block_cost = depth * (shares_filter_ ? fetch_cost : filter_cost)},
                  machine);
 
@@ -57,8 +60,8 @@ class Winograd final : public ImageKernel {
     }
     tile_step_ = even_size(grid_.most_rows(), tile_step_, kTileUnit);
 
-    input_ = shares_filter_ ? PointsArea(blocks_of(inputs_), tile_step_, own)
-                            : PointsArea(blocks_of(inputs_), tiles_.count(), shared);
+    input_ = shares_input_ ? PointsArea(blocks_of(inputs_), tiles_.count(), shared)
+                           : PointsArea(blocks_of(inputs_), tile_step_, own);
     filter_ = shares_filter_ ? PointsArea(blocks_of(outputs_), inputs_, shared)
                              : PointsArea(panel_blocks_, depth_step_ * kBlock, own);
     products_ = PointsArea(panel_blocks_, tile_step_, own);
@@ -66,15 +69,16 @@ class Winograd final : public ImageKernel {
 
     name = is_backward_ ? "winograd dx" : "winograd";
     flops = 2.0 * kWinogradPoints * depth * static_cast<double>(tiles_.count() * outputs_);
-    cost = first_grid_.cost() + grid_.cost();
+    cost = (shares_filter_ || shares_input_ ? first_grid_.cost() : 0) + grid_.cost();
     slots = grid_.slices();
   }
 
   void run(const Operands& operands, ThreadPool& pool) const override {
-    pool.run(first_grid_.tasks(), [&](int64_t index, int thread) {
-      Job job = {operands, first_grid_.task(index), {operands.scratch.own(thread)}};
-      transform_shared_factor(job);
-    });
+    pool.run(shares_filter_ || shares_input_ ? first_grid_.tasks() : 0,
+             [&](int64_t index, int thread) {
+               Job job = {operands, first_grid_.task(index), {operands.scratch.own(thread)}};
+               transform_shared_factor(job);
+             });
     pool.run(grid_.tasks(), [&](int64_t index, int thread) {
       Job job = {operands, grid_.task(index), {operands.scratch.own(thread)}};
       const auto [slice, tiles, blocks] = job.task;
@@ -133,9 +137,9 @@ class Winograd final : public ImageKernel {
   void compute_tiles(Job& job, Range tiles) const {
     const Operands& operands = job.operands;
     const Range all_depth = {0, blocks_of(inputs_)};
-    const Points input = shares_filter_ ? input_.in(job.hands.scratch)
-                                        : input_.in(operands.scratch.shared).from(0, tiles.first);
-    if (shares_filter_) tiles_.transform_input(operands.input, tiles, all_depth, input, job.hands);
+    const Points input = shares_input_ ? input_.in(operands.scratch.shared).from(0, tiles.first)
+                                       : input_.in(job.hands.scratch);
+    if (!shares_input_) tiles_.transform_input(operands.input, tiles, all_depth, input, job.hands);
 
     const Range blocks = job.task.blocks;
     const int64_t panel_step = even_size(blocks.count, panel_blocks_);
@@ -207,6 +211,7 @@ class Winograd final : public ImageKernel {
   int64_t inputs_;  // channels of the walk, so dy's in the backward direction
   int64_t outputs_;
   bool shares_filter_;
+  bool shares_input_;
   Grid first_grid_;  // transforms the shared factor
   Grid grid_;
   int64_t tile_step_;
