@@ -204,6 +204,13 @@ class Fuser {
 
 }  // namespace
 
+bool sums_each_sample(const Graph& graph, const Node& node) {
+  if (node.as<Sum>() == nullptr) return false;
+  const Value& x = graph.values[node.inputs[0]];
+  const Value& y = graph.values[node.outputs[0]];
+  return is_image(x) && is_image(y) && y.shape == Shape{x.shape[0], x.shape[1], 1, 1};
+}
+
 std::vector<Launch> fuse(const Graph& graph, const FusionTable& table) {
   return Fuser(graph, table).run();
 }

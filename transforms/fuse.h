@@ -28,6 +28,9 @@ struct FusionTable {
   std::function<bool(const Unary&)> is_activation;
 };
 
+// Whether `node` sums an image over its pixels, into an image of one pixel for each sample.
+bool sums_each_sample(const Graph& graph, const Node& node);
+
 // In an order in which they can run. Batch norm has to be staged.
 std::vector<Launch> fuse(const Graph& graph, const FusionTable& table);
 

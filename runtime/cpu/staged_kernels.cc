@@ -23,12 +23,7 @@ Openings openings_of(const Graph& graph, const Node& node) {
       element_count(graph.shape(node.outputs[0])) == 0 || !is_image(graph.values[node.inputs[0]])) {
     return {};
   }
-  if (node.as<Sum>() != nullptr) {
-    const Shape x = graph.shape(node.inputs[0]);
-    const Value& y = graph.values[node.outputs[0]];
-    if (y.shape != Shape{x[0], x[1], 1, 1} || !is_image(y)) return {};
-    return {.prologues = 1, .epilogue = true};
-  }
+  if (sums_each_sample(graph, node)) return {.prologues = 1, .epilogue = true};
   const std::optional<kernels::ConvShape> shape = window_shape(graph, node);
   if (!shape) return {};
   if (node.as<ConvFilterGrad>() != nullptr) {
