@@ -3,9 +3,11 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <memory>
@@ -32,29 +34,66 @@ void check_call(bool succeeded) {
   if (!succeeded) throw std::system_error(errno, std::generic_category());
 }
 
-File open_file(const fs::path& path, const char* mode) {
-  File file(std::fopen(path.c_str(), mode));
-  check_call(file != nullptr);
-  return file;
-}
-
 template <typename... Parts>
 [[noreturn]] void fail_to(std::string_view verb, const fs::path& path, const Parts&... reason) {
   fail(ErrorKind::kIo, "cannot ", verb, " \"", path.string(), "\": ", reason...);
 }
 
-void write_durably(std::FILE* file, std::span<const std::byte> bytes) {
-  check_call(bytes.empty() || std::fwrite(bytes.data(), bytes.size(), 1, file) == 1);
-  check_call(std::fflush(file) == 0);
-  check_call(fsync(fileno(file)) == 0);
+void refuse_unless_regular(std::string_view verb, const fs::path& path, fs::file_status status) {
+  if (!fs::exists(status) || fs::is_regular_file(status)) return;
+  fail_to(verb, path, fs::is_directory(status) ? "it is a folder, and" : "it is",
+          " not a regular file");
+}
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() {
+    if (is_open()) close(number_);
+  }
+
+  [[nodiscard]] bool is_open() const { return number_ >= 0; }
+  [[nodiscard]] int get() const { return number_; }
+
+ private:
+  int number_;
+};
+
+// The app's signal handlers may interrupt any call.
+auto uninterrupted(const auto& call) {
+  auto result = call();
+  while (result < 0 && errno == EINTR) result = call();
+  return result;
+}
+
+// A write beyond the process's limit would raise SIGXFSZ, which ends it.
+void check_size_limit(size_t size) {
+  rlimit limit = {};
+  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur) {
+    throw std::system_error(EFBIG, std::generic_category());
+  }
+}
+
+void write_durably(int file, std::span<const std::byte> bytes) {
+  constexpr size_t kMostAtOnce = size_t{1} << 30;  // Apple's systems refuse 2 GiB
+  while (!bytes.empty()) {
+    const size_t size = std::min(bytes.size(), kMostAtOnce);
+    const ssize_t written = uninterrupted([&] { return write(file, bytes.data(), size); });
+    check_call(written >= 0);
+    bytes = bytes.subspan(written);
+  }
+  check_call(uninterrupted([&] { return fsync(file); }) == 0);
+  // Some file systems report a failed write only at a close. Closing a copy keeps the lock.
+  const int copy = fcntl(file, F_DUPFD_CLOEXEC, 0);
+  check_call(copy >= 0 && (close(copy) == 0 || errno == EINTR));
 }
 
 // Makes a rename durable. It has happened by now, so a failure here is not the write's.
 void sync_folder(const fs::path& folder) {
-  const int descriptor = open(folder.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return;
-  fsync(descriptor);
-  close(descriptor);
+  const Descriptor opened(open(folder.c_str(), O_RDONLY | O_CLOEXEC));
+  if (opened.is_open()) uninterrupted([&] { return fsync(opened.get()); });
 }
 
 // A writer locks its temporary file, so one that is not locked was left by a process that died.
@@ -64,15 +103,34 @@ void remove_abandoned_temporaries(const fs::path& folder) {
   while (const dirent* entry = readdir(entries.get())) {  // NOLINT(concurrency-mt-unsafe)
     const std::string_view name = entry->d_name;
     if (!name.starts_with(kTemporaryPrefix) || !name.ends_with(kTemporarySuffix)) continue;
-    const int descriptor =
-        openat(dirfd(entries.get()), entry->d_name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (descriptor < 0) continue;
-    // An empty one may be about to be locked.
-    if (lseek(descriptor, 0, SEEK_END) > 0 && flock(descriptor, LOCK_EX | LOCK_NB) == 0) {
-      unlinkat(dirfd(entries.get()), entry->d_name, 0);
+    const int listed = dirfd(entries.get());
+    const Descriptor file(openat(listed, entry->d_name, O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    if (file.is_open() && flock(file.get(), LOCK_EX | LOCK_NB) == 0) {
+      unlinkat(listed, entry->d_name, 0);
     }
-    close(descriptor);
   }
+}
+
+// False if another writer removed the temporary file as abandoned, just before it was locked.
+bool replace_through_temporary(const fs::path& target, const fs::file_status& before,
+                               std::span<const std::byte> bytes) {
+  const fs::path temporary =
+      target.parent_path() / text(kTemporaryPrefix, std::random_device()(), kTemporarySuffix);
+  const Descriptor file(uninterrupted(
+      [&] { return open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666); }));
+  check_call(file.is_open());
+  try {
+    // Some file systems, such as a memory card's, have no locks, or no permissions to set.
+    uninterrupted([&] { return flock(file.get(), LOCK_EX); });
+    if (!fs::exists(temporary)) return false;
+    if (fs::exists(before)) fchmod(file.get(), static_cast<mode_t>(before.permissions()));
+    write_durably(file.get(), bytes);
+    fs::rename(temporary, target);
+  } catch (...) {
+    unlink(temporary.c_str());
+    throw;
+  }
+  return true;
 }
 
 }  // namespace
@@ -80,15 +138,14 @@ void remove_abandoned_temporaries(const fs::path& folder) {
 std::vector<std::byte> read_file(const fs::path& path, uint64_t offset,
                                  std::optional<uint64_t> length) try {
   const fs::file_status status = fs::status(path);
-  if (fs::exists(status) && !fs::is_regular_file(status)) {
-    fail_to("read", path, "it is not a regular file");
-  }
+  refuse_unless_regular("read", path, status);
   const uint64_t size = fs::file_size(path);
   if (offset > size || length.value_or(0) > size - offset) {
     fail_to("read", path, length.value_or(0), " bytes at offset ", offset,
             " are asked for, and it holds ", size);
   }
-  const File file = open_file(path, "rbe");
+  const File file(std::fopen(path.c_str(), "rbe"));
+  check_call(file != nullptr);
   check_call(fseeko(file.get(), static_cast<off_t>(offset), SEEK_SET) == 0);
   std::vector<std::byte> bytes(length.value_or(size - offset));
   if (!bytes.empty() && std::fread(bytes.data(), bytes.size(), 1, file.get()) != 1) {
@@ -103,23 +160,11 @@ std::vector<std::byte> read_file(const fs::path& path, uint64_t offset,
 void write_file(const fs::path& path, std::span<const std::byte> bytes) try {
   const fs::path target = fs::weakly_canonical(fs::absolute(path));  // a link stays a link
   const fs::file_status before = fs::status(target);
-  if (fs::exists(before) && !fs::is_regular_file(before)) {
-    fail_to("write", path, "it is not a regular file");
-  }
+  refuse_unless_regular("write", path, before);
   const fs::path folder = target.parent_path();
-  const fs::path temporary =
-      folder / text(kTemporaryPrefix, std::random_device()(), kTemporarySuffix);
+  check_size_limit(bytes.size());
   remove_abandoned_temporaries(folder);
-  const File file = open_file(temporary, "wbxe");
-  try {
-    flock(fileno(file.get()), LOCK_EX);
-    // Some file systems, such as a memory card's, have no permissions to set.
-    if (fs::exists(before)) fchmod(fileno(file.get()), static_cast<mode_t>(before.permissions()));
-    write_durably(file.get(), bytes);
-    fs::rename(temporary, target);
-  } catch (...) {
-    unlink(temporary.c_str());
-    throw;
+  while (!replace_through_temporary(target, before, bytes)) {
   }
   sync_folder(folder);
 } catch (const std::system_error& error) {

@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 #include <sys/resource.h>
 
-#include <csignal>
+#include <thread>
 
 #include "formats/bytes.h"
 #include "tests/support/fails_with.h"
@@ -36,7 +36,7 @@ TEST_F(FileTest, ReadsAllOrARange) {
 TEST_F(FileTest, RefusesWhatIsNotThere) {
   constexpr auto kIo = ErrorKind::kIo;
   EXPECT_TRUE(fails_with(kIo, "absent\": No such file", [&] { read_file(folder / "absent"); }));
-  EXPECT_TRUE(fails_with(kIo, "not a regular file", [&] { read_file(folder.path()); }));
+  EXPECT_TRUE(fails_with(kIo, "it is a folder", [&] { read_file(folder.path()); }));
   EXPECT_TRUE(fails_with(kIo, "it holds 6", [&] { read_file(path, 7); }));
   EXPECT_TRUE(fails_with(kIo, "it holds 6", [&] { read_file(path, 2, UINT64_MAX); }));
   EXPECT_TRUE(fails_with(kIo, "No such file", [&] { write_file(folder / "absent/file", {}); }));
@@ -53,20 +53,31 @@ TEST_F(FileTest, ReplacingKeepsLinksAndPermissions) {
   EXPECT_EQ(files_in_folder(), 2);
 }
 
-TEST_F(FileTest, AWriteThatFailsHalfwayChangesNothing) {
+TEST_F(FileTest, AWriteBeyondTheSizeLimitChangesNothingAndRaisesNoSignal) {
   rlimit usual = {};
   ASSERT_EQ(getrlimit(RLIMIT_FSIZE, &usual), 0);
   const rlimit small = {.rlim_cur = 100, .rlim_max = usual.rlim_max};
-  const auto usual_handler = std::signal(SIGXFSZ, SIG_IGN);
   ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &small), 0);
   const auto failed = fails_with(ErrorKind::kIo, "too large",
                                  [&] { write_file(path, std::vector<std::byte>(200)); });
   setrlimit(RLIMIT_FSIZE, &usual);
-  std::signal(SIGXFSZ, usual_handler);
 
   EXPECT_TRUE(failed);
   EXPECT_EQ(read_file(path), to_bytes("before"));
   EXPECT_EQ(files_in_folder(), 1);
+}
+
+TEST_F(FileTest, RemovesWhatDeadWritersLeftButNotWhatLiveOnesAreWriting) {
+  write_file(folder / ".hone-1.partial", to_bytes("half"));
+  write_file(folder / ".hone-2.partial", {});
+  const auto write_often = [&](const char* name) {
+    for (int i = 0; i < 50; ++i) EXPECT_NO_THROW(write_file(folder / name, to_bytes(name)));
+  };
+  std::thread other(write_often, "other");
+  write_often("file");
+  other.join();
+  EXPECT_EQ(read_file(folder / "other"), to_bytes("other"));
+  EXPECT_EQ(files_in_folder(), 2);
 }
 
 }  // namespace
