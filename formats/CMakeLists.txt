@@ -5,6 +5,7 @@ hone_library(hone_formats
     checkpoint.cc
     file.cc
     fingerprint.cc
+    near_misses.cc
     onnx_functions.cc
     onnx_reader.cc
     onnx_tensor.cc

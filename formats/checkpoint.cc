@@ -7,6 +7,7 @@
 #include "formats/bytes.h"
 #include "formats/file.h"
 #include "formats/hasher.h"
+#include "formats/near_misses.h"
 #include "formats/reading.h"
 #include "formats/safetensors.h"
 
@@ -49,6 +50,7 @@ void check_float32(const std::map<std::string, Tensor>& tensors) {
 }
 
 Checkpoint decode_checkpoint(std::span<const std::byte> bytes) {
+  refuse_near_miss(bytes, FileFormat::kSafetensors);
   Safetensors file = parse_safetensors(bytes);
   if (!file.metadata.contains(kVersionKey)) {
     fail(ErrorKind::kBadFile, "the file is safetensors, but not a checkpoint that hone wrote");

@@ -7,6 +7,7 @@
 
 #include "formats/bytes.h"
 #include "formats/file.h"
+#include "formats/near_misses.h"
 #include "formats/onnx_functions.h"
 #include "formats/onnx_schema.h"
 #include "formats/onnx_tensor.h"
@@ -237,12 +238,7 @@ void read_opset(std::string_view message, std::map<std::string, int64_t>& opsets
 }
 
 Model read_model(std::span<const std::byte> bytes, const std::filesystem::path& path) {
-  if (bytes.empty()) fail(ErrorKind::kBadFile, "the file is empty");
-  // Field 1 is a number in ONNX, and a name in Caffe2.
-  if (bytes.front() == std::byte{0x0A}) {
-    fail(ErrorKind::kBadFile, "the file is of another format. If it is a Caffe2 predict_net, ",
-         "give its init_net too.");
-  }
+  refuse_near_miss(bytes, FileFormat::kOnnx);
   Model result;
   std::optional<std::string_view> graph_message;
   Functions functions(bytes.size());

@@ -85,7 +85,8 @@ std::filesystem::path find_side_file(const std::string& location,
   }
   return file;
 } catch (const std::filesystem::filesystem_error& error) {
-  fail(ErrorKind::kIo, "cannot read \"", location, "\": ", error.code().message());
+  fail(ErrorKind::kIo, "cannot read its side file \"", location, "\": ", error.code().message(),
+       ". The model keeps its weights there, so copy the two together.");
 }
 
 Bytes read_external_elements(const Entries& entries, const std::filesystem::path& model_path) {
@@ -112,7 +113,8 @@ DataType read_data_type(int64_t number) {
   if (number > static_cast<int64_t>(DataType::kUint64) &&
       number != static_cast<int64_t>(DataType::kBfloat16)) {
     fail(ErrorKind::kUnsupported, "ONNX's element type ", number,
-         " is not supported: hone takes floats of 16 bits or more, and integers of 8 or more");
+         " is not supported: hone takes floats of 16 bits or more, and integers of 8 or more. If "
+         "the model is quantised, use the float one that it was made from.");
   }
   return static_cast<DataType>(number);
 }

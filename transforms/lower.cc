@@ -19,18 +19,30 @@ Shape declared_shape(const Port& port, size_t rank) {
   return shape;
 }
 
+bool fits_declared(const Shape& declared, const Shape& shape, int batch_axes) {
+  return declared.size() == shape.size() &&
+         std::equal(declared.begin() + batch_axes, declared.end(), shape.begin() + batch_axes,
+                    [](int64_t wanted, int64_t given) {
+                      return wanted == kFreeExtent || wanted == given;
+                    });
+}
+
+const char* hint_at_channels(const Shape& declared, Shape shape) {
+  if (shape.size() < 3) return "";
+  std::rotate(shape.begin() + 1, shape.end() - 1, shape.end());
+  return fits_declared(declared, shape, 1)
+             ? ". If its channels are last, say so with channels_last (--channels-last)"
+             : "";
+}
+
 void check_input(const Port& port, const Shape& shape) {
   const Shape declared = declared_shape(port, shape.size());
   // A lone axis of fixed length holds features, unless that length is 1.
   const int batch_axes = declared.size() > 1 || declared == Shape{1} ? 1 : 0;
-  const bool fits = declared.size() == shape.size() &&
-                    std::equal(declared.begin() + batch_axes, declared.end(),
-                               shape.begin() + batch_axes, [](int64_t wanted, int64_t given) {
-                                 return wanted == kFreeExtent || wanted == given;
-                               });
-  if (!fits) {
+  if (!fits_declared(declared, shape, batch_axes)) {
     fail(ErrorKind::kInvalidArgument, "input \"", port.name, "\" has shape ", to_string(shape),
-         ", and the model takes ", to_string(declared), batch_axes > 0 ? " at any batch size" : "");
+         ", and the model takes ", to_string(declared), batch_axes > 0 ? " at any batch size" : "",
+         hint_at_channels(declared, shape));
   }
   if (element_count(shape) == 0 && shape != declared) {
     fail(ErrorKind::kInvalidArgument, "input \"", port.name, "\" is empty: its shape is ",

@@ -1,6 +1,7 @@
 #include "transforms/pipelines.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <utility>
 
@@ -20,6 +21,13 @@ namespace {
 
 // Earlier versions want every initializer listed among the inputs too.
 constexpr int64_t kOldestExportedIrVersion = 4;
+
+// QuantizeLinear, QLinearConv, MatMulInteger, MatMulNBits, Caffe2's Int8Conv and their like.
+bool is_quantised(std::string_view type) {
+  return std::ranges::any_of(
+      std::array{"uantize", "QLinear", "Integer", "NBits", "Int8"},
+      [&](const char* part) { return type.find(part) != std::string_view::npos; });
+}
 
 void require_support(const Model& model) {
   std::string list;
@@ -173,10 +181,14 @@ std::vector<std::string> unsupported_operators(const Model& model) {
   }
   std::vector<std::string> entries;
   entries.reserve(instances.size());
+  bool has_named_quantisation = false;
   for (const auto& [type, names] : instances) {
     entries.push_back(names.size() == 1 ? text(type, " (\"", names.front(), "\")")
                                         : text(type, " (", names.size(), ", the first is \"",
                                                names.front(), "\")"));
+    if (is_quantised(type) && !std::exchange(has_named_quantisation, true)) {
+      entries.back() += ": the model is quantised, so use the float one that it was made from";
+    }
   }
   return entries;
 }

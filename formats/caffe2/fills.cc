@@ -89,6 +89,10 @@ bool is_fill(const Operator& op) { return op.inputs.empty() && usual_type(op).ha
 
 Tensor fill(const Operator& op) {
   const std::optional<DataType> usual = usual_type(op);
+  if (op.type.starts_with("Int8")) {
+    fail(ErrorKind::kUnsupported,
+         "the model is quantised. Use the float one that it was made from.");
+  }
   if (!usual || !op.inputs.empty()) {
     fail(ErrorKind::kUnsupported, "it does not spell out its values. An init_net has to hold the ",
          "trained weights in GivenTensorFill or ConstantFill operators.");

@@ -118,7 +118,9 @@ Input describe(const Net& net, const Fills& fills, const std::string& blob) {
 std::vector<std::string> input_blobs(const Net& net, const Fills& fills) {
   const std::vector<Read> reads = outside_reads(net);
   if (reads.empty()) {
-    fail(ErrorKind::kBadFile, "the net reads no input. Is it the init_net?");
+    fail(ErrorKind::kBadFile,
+         "the net reads no input. Is it the init_net? The two may be swapped: the predict_net "
+         "comes first.");
   }
   std::vector<std::string> blobs;
   for (const Read& read : reads) {

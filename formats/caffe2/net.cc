@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "formats/bytes.h"
+#include "formats/near_misses.h"
 #include "formats/protobuf.h"
 
 namespace hone::core::caffe2 {
@@ -72,13 +73,9 @@ Operator read_operator(std::string_view message) {
 }  // namespace
 
 Net parse_net(std::span<const std::byte> bytes) {
-  const std::string_view message = as_characters(bytes);
-  if (message.empty()) fail(ErrorKind::kBadFile, "the file is empty");
-  if (message.starts_with("name:") || message.starts_with("op {")) {
-    fail(ErrorKind::kUnsupported, "it is in protobuf's text format. Save it as binary.");
-  }
+  refuse_near_miss(bytes, FileFormat::kCaffe2);
   Net net;
-  for (Fields field(message); field.next();) {
+  for (Fields field(as_characters(bytes)); field.next();) {
     if (field.number() == net_def::kName) net.name = field.bytes();
     if (field.number() == net_def::kOp) net.operators.push_back(read_operator(field.bytes()));
     if (field.number() == net_def::kExternalInput) net.inputs.emplace_back(field.bytes());

@@ -157,7 +157,7 @@ TEST(OnnxReader, NamesWhatIsWrongWithAFile) {
   };
   const std::vector<Case> cases = {
       {kBad, "is empty", ""},
-      {kBad, "another format", "version https://git-lfs.github.com/spec/v1\n"},
+      {kBad, "another format", "\x07\x01"},
       {kBad, "cut short", whole.substr(0, whole.size() / 2)},
       {kBad, "no graph", int_field(1, 8)},
       {kBad, "wrong wire type", int_field(7, 1)},
@@ -305,7 +305,7 @@ TEST_F(ExternalData, MayNotLeaveTheModelsFolder) {
 }
 
 TEST_F(ExternalData, NamesAMissingFileOrABadRange) {
-  EXPECT_TRUE(fails_with(ErrorKind::kIo, "gone.bin", [&] {
+  EXPECT_TRUE(fails_with(ErrorKind::kIo, "side file \"gone.bin\": No such file", [&] {
     read_with({{"location", "gone.bin"}});
   }));
   EXPECT_TRUE(fails_with(ErrorKind::kIo, "it holds 16", [&] {
