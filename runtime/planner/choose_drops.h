@@ -8,7 +8,7 @@
 
 namespace hone::core {
 
-// Of the values that only wait in memory at the timeline's fullest step, drops those that cost
+// Of the values that only wait in memory at the timeline's fullest steps, drops those that cost
 // least to compute again for each byte that they free. `earlier` are the drops that the timeline
 // was laid out with. Empty where nothing can go.
 std::vector<Drop> choose_drops(const TaskList& list, const Timeline& timeline,

@@ -12,6 +12,9 @@ constexpr int kWarmSteps = 4;
 // Smaller blocks gain little from that, and would end up strewn over the whole arena.
 constexpr int64_t kLeastWarmFloats = 1024;
 
+// Bounds the work for each block, which would else grow with the graph as its arena fragments.
+constexpr size_t kMostRanges = 64;
+
 struct Range {
   int64_t begin;
   int64_t end;
@@ -33,6 +36,18 @@ void unite(Ranges& ranges, Range range) {
   ranges.insert(ranges.erase(first, last), range);
 }
 
+// Gives up the narrowest gap where there are too many.
+void unite_coarsely(Ranges& ranges, Range range) {
+  unite(ranges, range);
+  if (ranges.size() <= kMostRanges) return;
+  Range narrowest = {0, ranges.back().end};
+  for (size_t i = 1; i < ranges.size(); ++i) {
+    const Range gap = {ranges[i - 1].end, ranges[i].begin};
+    if (gap.size() < narrowest.size()) narrowest = gap;
+  }
+  unite(ranges, narrowest);
+}
+
 // Which memory is taken when: a segment tree over the steps. In training nearly all activations
 // live at once, so a list of each block's rivals would be quadratic. Here neighbours in memory
 // merge into one range, and a query visits a logarithmic number of short lists.
@@ -43,8 +58,8 @@ class Occupancy {
 
   void take(const Block& block, Range range) {
     visit(block, [&](Span& span, bool is_within) {
-      unite(span.at_some_step, range);
-      if (is_within) unite(span.throughout, range);
+      unite_coarsely(span.at_some_step, range);
+      if (is_within) unite_coarsely(span.throughout, range);
     });
   }
 

@@ -8,9 +8,11 @@
 namespace hone::core {
 namespace {
 
-// The search ends at a step that takes this many times as long, or has this many drops a task.
+// The search ends at a step that takes this many times as long, or has this many drops a task,
+// or after this many rounds, each of which takes a pass over the tasks.
 constexpr double kLongestStep = 3;
 constexpr size_t kMostDropsPerTask = 4;
+constexpr int kMostRounds = 256;
 
 Plan make_plan(const TaskList& list, const Timeline& timeline, const Placement& placement) {
   Plan plan = {.arena_floats = placement.floats + list.reserved_floats};
@@ -31,9 +33,17 @@ struct Round {
   int64_t live_floats;
 };
 
+// Placing takes as long as several rounds, so a long list is placed only after a clear gain.
+bool is_worth_placing(const TaskList& list, const Timeline& timeline,
+                      std::span<const Round> placed) {
+  constexpr size_t kFewTasks = 512;
+  constexpr int64_t kLeastGain = 256;  // one part in so many
+  if (placed.empty() || list.tasks.size() <= kFewTasks) return true;
+  return timeline.live_floats < placed.back().live_floats - placed.back().live_floats / kLeastGain;
+}
+
 Plan smallest_plan(const TaskList& list, std::span<const Drop> drops, std::vector<Round> rounds) {
-  std::stable_sort(rounds.begin(), rounds.end(),
-                   [](const Round& a, const Round& b) { return a.live_floats < b.live_floats; });
+  std::ranges::stable_sort(rounds, {}, &Round::live_floats);
   Plan smallest = {.arena_floats = kNoLimit};
   for (const Round& round : rounds) {
     if (round.live_floats + list.reserved_floats >= smallest.arena_floats) break;
@@ -68,12 +78,15 @@ Plan plan_arena(const TaskList& list, int64_t limit_floats) {
     return std::move(*plan);
   }
   const double highest_cost = kLongestStep * timeline.cost;
-  while (timeline.cost <= highest_cost && drops.size() <= kMostDropsPerTask * list.tasks.size()) {
-    if (timeline.live_floats + list.reserved_floats <= limit_floats) {
-      Plan plan = place(list, timeline);
-      if (plan.arena_floats <= limit_floats) return plan;
+  for (int round = 0; round < kMostRounds; ++round) {
+    if (timeline.cost > highest_cost || drops.size() > kMostDropsPerTask * list.tasks.size()) break;
+    if (is_worth_placing(list, timeline, rounds)) {
+      rounds.push_back({drops.size(), timeline.live_floats});
+      if (timeline.live_floats + list.reserved_floats <= limit_floats) {
+        Plan plan = place(list, timeline);
+        if (plan.arena_floats <= limit_floats) return plan;
+      }
     }
-    rounds.push_back({drops.size(), timeline.live_floats});
     const std::vector<Drop> more = choose_drops(list, timeline, drops);
     if (more.empty()) break;
     drops.insert(drops.end(), more.begin(), more.end());

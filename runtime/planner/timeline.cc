@@ -1,5 +1,7 @@
 #include "runtime/planner/timeline.h"
 
+#include <algorithm>
+#include <numeric>
 #include <utility>
 
 namespace hone::core {
@@ -35,19 +37,15 @@ class TimelineBuilder {
   void drop(ValueId value) { life_of_[value] = kNotInMemory; }
 
   Timeline finish() && {
-    std::vector<int64_t> growth(timeline_.steps.size() + 1);
+    std::vector<int64_t>& live = timeline_.live;
+    live.resize(timeline_.steps.size() + 1);
     for (const Block& block : timeline_.blocks) {
-      growth[block.first] += block.floats;
-      growth[block.last + 1] -= block.floats;
+      live[block.first] += block.floats;
+      live[block.last + 1] -= block.floats;
     }
-    int64_t live = 0;
-    for (int step = 0; step < std::ssize(timeline_.steps); ++step) {
-      live += growth[step];
-      if (live > timeline_.live_floats) {
-        timeline_.live_floats = live;
-        timeline_.fullest_step = step;
-      }
-    }
+    std::partial_sum(live.begin(), live.end(), live.begin());
+    timeline_.live_floats = std::ranges::max(live);
+    live.pop_back();
     return std::move(timeline_);
   }
 

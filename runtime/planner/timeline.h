@@ -49,9 +49,8 @@ struct Timeline {
   std::vector<Block> blocks;  // by life
   double cost = 0;
 
-  // The first step at which the most memory is live, and how much: no arena can be smaller.
-  int fullest_step = 0;
-  int64_t live_floats = 0;
+  std::vector<int64_t> live;  // by step, in floats
+  int64_t live_floats = 0;    // the most of those: no arena can be smaller
 };
 
 // By ValueId, the task that writes it.

@@ -140,6 +140,39 @@ TEST(Planner, FitsALongChainInAThirdOfItsMemoryForOneMoreForwardPass) {
   EXPECT_LE(plan.steps.size(), list.tasks.size() + kLayers);
 }
 
+TEST(Planner, LowersMorePeaksThanItTakesRounds) {
+  constexpr int kPeaks = 600;
+  const TaskList one = training_chain(10, 16);
+  TaskList list;
+  for (int peak = 0; peak < kPeaks; ++peak) {
+    const auto first = static_cast<ValueId>(list.floats.size());
+    for (Task task : one.tasks) {
+      for (ValueId& value : task.reads) value += first;
+      for (ValueId& value : task.writes) value += first;
+      list.tasks.push_back(std::move(task));
+    }
+    list.floats.insert(list.floats.end(), one.floats.begin(), one.floats.end());
+  }
+  const int64_t limit = plan_arena(list).arena_floats - 1;
+  const Plan plan = plan_arena(list, limit);
+  EXPECT_TRUE(is_sound(list, plan));
+  EXPECT_LE(plan.arena_floats, limit);
+}
+
+TEST(Placement, KeepsBlocksApartAmongHundredsOfGaps) {
+  std::vector<Block> blocks;
+  for (int i = 0; i < 600; ++i) blocks.push_back({0, i % 2 == 0 ? 3 : 0, 32});
+  blocks.insert(blocks.end(), 600, {2, 3, 16});
+  const Placement placement = place_blocks(blocks);
+  std::vector<int> users(placement.floats);  // in the last step
+  for (size_t i = 0; i < blocks.size(); ++i) {
+    for (int64_t at = 0; blocks[i].last == 3 && at < blocks[i].floats; ++at) {
+      ASSERT_EQ(++users.at(placement.offsets[i] + at), 1);
+    }
+  }
+  EXPECT_LT(placement.floats, place_without_reuse(blocks).floats);
+}
+
 TEST(Placement, PrefersMemoryThatWasJustVacated) {
   const std::vector<Block> blocks = {{0, 0, 4096}, {0, 20, 4096}, {0, 9, 4096}, {10, 11, 2048}};
   const Placement placement = place_blocks(blocks);
