@@ -1,7 +1,10 @@
 #include "transforms/pick_channels.h"
 
 #include <algorithm>
+#include <unordered_set>
 #include <utility>
+
+#include "transforms/sole_readers.h"
 
 namespace hone::core {
 namespace {
@@ -32,29 +35,24 @@ ChannelPicks picks_of(const Graph& graph, const Node& node) {
 }  // namespace
 
 std::vector<ChannelPicks> pick_channels(Graph& graph) {
-  const auto is_output = [&](ValueId value) {
-    return std::count(graph.outputs.begin(), graph.outputs.end(), value) > 0;
-  };
+  const std::vector<Node*> readers = find_sole_readers(graph);
+  const std::unordered_set<ValueId> outputs(graph.outputs.begin(), graph.outputs.end());
   std::vector<ChannelPicks> all(graph.inputs.size());
   for (size_t index = 0; index < graph.inputs.size(); ++index) {
     const ValueId input = graph.inputs[index];
-    const auto reads = [&](const Node& node) {
-      return std::count(node.inputs.begin(), node.inputs.end(), input) > 0;
-    };
-    if (std::count_if(graph.nodes.begin(), graph.nodes.end(), reads) != 1) continue;
-    const auto reader = std::find_if(graph.nodes.begin(), graph.nodes.end(), reads);
-    if (reader->inputs[0] != input || reader->outputs.size() != 1 || is_output(input) ||
-        is_output(reader->outputs[0])) {
+    const Node* reader = readers[input];
+    if (reader == nullptr || reader->outputs.size() != 1 || outputs.contains(reader->outputs[0]))
       continue;
-    }
     all[index] = picks_of(graph, *reader);
     if (all[index].empty()) continue;
     const ValueId picked = reader->outputs[0];
     std::swap(graph.values[picked].role, graph.values[input].role);
     std::swap(graph.values[picked].name, graph.values[input].name);
     graph.inputs[index] = picked;
-    graph.nodes.erase(reader);
   }
+  std::erase_if(graph.nodes, [&](const Node& node) {
+    return !node.outputs.empty() && graph.values[node.outputs[0]].role == Role::kInput;
+  });
   return all;
 }
 

@@ -1,48 +1,38 @@
 #include "transforms/transpose_inputs_first.h"
 
-#include <algorithm>
+#include <numeric>
 #include <utility>
 #include <vector>
 
 #include "transforms/remove_dead_nodes.h"
+#include "transforms/sole_readers.h"
 
 namespace hone::core {
 namespace {
 
-// Null if the value has more readers or none, or is an output.
-Node* only_reader(Graph& graph, ValueId value) {
-  Node* reader = nullptr;
-  auto reads = std::count(graph.outputs.begin(), graph.outputs.end(), value);
-  for (Node& node : graph.nodes) {
-    const auto own_reads = std::count(node.inputs.begin(), node.inputs.end(), value);
-    if (own_reads > 0) reader = &node;
-    reads += own_reads;
+// By ValueId: the value itself, or the one that it is a view of.
+std::vector<ValueId> find_viewed(const Graph& graph) {
+  std::vector<ValueId> viewed(graph.values.size());
+  std::iota(viewed.begin(), viewed.end(), 0);
+  for (const Node& node : graph.nodes) {
+    if (node.is_view()) viewed[node.outputs[0]] = viewed[node.inputs[0]];
   }
-  return reads == 1 && reader != nullptr && reader->inputs[0] == value ? reader : nullptr;
+  return viewed;
 }
 
-// The constant that a vector is, or is a view of. Null for any other.
-const Tensor* constant_behind(const Graph& graph, ValueId vector) {
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (node->is_view() && node->outputs[0] == vector) vector = node->inputs[0];
-  }
-  const Value& value = graph.values[vector];
-  return value.role == Role::kConstant ? &value.constant : nullptr;
-}
-
-bool transpose_first(Graph& graph, ValueId input) {
+bool transpose_first(Graph& graph, ValueId input, const std::vector<Node*>& readers,
+                     const std::vector<ValueId>& viewed) {
   const Shape shape = graph.shape(input);
   if (shape.size() != 4) return false;
   std::vector<Node*> chain;
   std::vector<Tensor> constants;
-  Node* node = only_reader(graph, input);
-  for (; node != nullptr && node->as<Binary>() != nullptr;
-       node = only_reader(graph, node->outputs[0])) {
-    const Tensor* constant = constant_behind(graph, node->inputs[1]);
-    if (constant == nullptr || graph.shape(node->inputs[1]) != Shape{1, 1, 1, shape[3]})
+  Node* node = readers[input];
+  for (; node != nullptr && node->as<Binary>() != nullptr; node = readers[node->outputs[0]]) {
+    const Value& vector = graph.values[viewed[node->inputs[1]]];
+    if (vector.role != Role::kConstant || graph.shape(node->inputs[1]) != Shape{1, 1, 1, shape[3]})
       return false;
     chain.push_back(node);
-    constants.push_back(constant->reshaped({1, shape[3], 1, 1}));
+    constants.push_back(vector.constant.reshaped({1, shape[3], 1, 1}));
   }
   const Transpose* transpose = node != nullptr ? node->as<Transpose>() : nullptr;
   if (chain.empty() || transpose == nullptr || transpose->order != std::vector{0, 3, 1, 2})
@@ -63,8 +53,11 @@ bool transpose_first(Graph& graph, ValueId input) {
 }  // namespace
 
 void transpose_inputs_first(Graph& graph) {
+  const std::vector<Node*> readers = find_sole_readers(graph);
+  const std::vector<ValueId> viewed = find_viewed(graph);
   bool has_moved = false;
-  for (const ValueId input : graph.inputs) has_moved |= transpose_first(graph, input);
+  for (const ValueId input : graph.inputs)
+    has_moved |= transpose_first(graph, input, readers, viewed);
   if (has_moved) remove_dead_nodes(graph);
 }
 

@@ -15,6 +15,8 @@ namespace {
 constexpr int64_t kUniformFloats = 4096;   // what every device can bind
 constexpr int64_t kUniformAlignment = 64;  // and can start at
 
+// Each range is compared with all since the last barrier, so there is one after this many.
+constexpr size_t kMostUnordered = 4096;
 constexpr VkPipelineStageFlags kStages =
     VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
 constexpr VkAccessFlags kWrites = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT;
@@ -137,7 +139,9 @@ class Recording::Recorder {
                return range.conflicts_with(earlier);
              });
     };
-    if (std::any_of(unordered_.begin(), unordered_.end(), is_hazard)) barrier(kStages, kAccesses);
+    if (unordered_.size() > kMostUnordered || std::ranges::any_of(unordered_, is_hazard)) {
+      barrier(kStages, kAccesses);
+    }
     unordered_.insert(unordered_.end(), ranges.begin(), ranges.end());
   }
 

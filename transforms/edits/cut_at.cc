@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
 #include "transforms/inline_constants.h"
@@ -70,9 +71,10 @@ TensorTypes tensor_types(const Model& model) {
        similar.empty() ? "ones" : "similar ones", " are ", list);
 }
 
-auto find_output(const Model& model, const std::string& name) {
-  return std::find_if(model.outputs.begin(), model.outputs.end(),
-                      [&](const Port& port) { return port.name == name; });
+std::unordered_map<std::string, Port> outputs_by_name(const Model& model) {
+  std::unordered_map<std::string, Port> ports;
+  for (const Port& port : model.outputs) ports.emplace(port.name, port);
+  return ports;
 }
 
 }  // namespace
@@ -80,22 +82,22 @@ auto find_output(const Model& model, const std::string& name) {
 void add_outputs(Model& model, std::span<const std::string> tensors) {
   if (tensors.empty()) return;
   const TensorTypes types = tensor_types(model);
+  const auto own = outputs_by_name(model);
+  std::unordered_set<std::string> given;
   for (const std::string& name : tensors) {
     if (!types.contains(name)) refuse_tensor(model, name);
-    if (std::count(tensors.begin(), tensors.end(), name) > 1) {
+    if (!given.insert(name).second) {
       fail(ErrorKind::kInvalidArgument, "the output \"", name, "\" is given twice");
     }
-    if (find_output(model, name) == model.outputs.end()) {
-      model.outputs.push_back({name, types.at(name)});
-    }
+    if (!own.contains(name)) model.outputs.push_back({name, types.at(name)});
   }
 }
 
 void cut_at(PromotedModel& promoted, std::span<const std::string> outputs) {
   Model& model = promoted.model;
-  std::vector<Port> kept;
-  for (const std::string& name : outputs) kept.push_back(*find_output(model, name));
-  model.outputs = std::move(kept);
+  const auto all = outputs_by_name(model);
+  model.outputs.clear();
+  for (const std::string& name : outputs) model.outputs.push_back(all.at(name));
   remove_dead_operators(model);
 
   const ModelIndex index(model);

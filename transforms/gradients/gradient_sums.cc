@@ -1,6 +1,7 @@
 #include "transforms/gradients/gradient_sums.h"
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <utility>
 
@@ -38,7 +39,7 @@ void GradientSums::add(ValueId value, ValueId gradient) {
 
 ValueId GradientSums::total(ValueId value) {
   Entry& entry = entries_[value];
-  while (!entry.slices.empty()) join_slices(entry);
+  if (!entry.slices.empty()) join_slices(entry);
   if (!entry.filters.empty()) join_filters(entry);
   return entry.sum;
 }
@@ -60,28 +61,39 @@ void GradientSums::add_now(Entry& entry, ValueId gradient) {
                   : graph_.add(Binary{BinaryFunction::kAdd}, {entry.sum, gradient});
 }
 
-// Takes the longest run of waiting slices that follow one another, from the one that starts first.
+// Each slice goes on the earliest run that ends where it starts, or else begins one.
 void GradientSums::join_slices(Entry& entry) {
-  std::stable_sort(entry.slices.begin(), entry.slices.end(), [](const Node& a, const Node& b) {
-    return slice_of(a).start < slice_of(b).start;
-  });
-  SliceGrad run = *entry.slices.front().as<SliceGrad>();
-  const int axis = cut_axis(run).value_or(0);
-  run.slice.shape[axis] = 0;
-  std::vector<ValueId> parts;
-  std::vector<Node> others;
-  for (Node& node : entry.slices) {
-    const int64_t end = run.slice.start[axis] + run.slice.shape[axis];
-    if (cut_axis(*node.as<SliceGrad>()) == axis && slice_of(node).start[axis] == end) {
-      run.slice.shape[axis] += slice_of(node).shape[axis];
-      parts.push_back(node.inputs[0]);
+  struct Run {
+    SliceGrad whole;
+    int axis;
+    std::vector<ValueId> parts;
+  };
+  std::vector<Node> slices = std::exchange(entry.slices, {});
+  std::ranges::stable_sort(slices, {},
+                           [](const Node& node) -> const Shape& { return slice_of(node).start; });
+
+  std::vector<Run> runs;
+  std::multimap<std::pair<int, int64_t>, size_t> ends;  // by axis and place
+  for (const Node& node : slices) {
+    const Slice& slice = slice_of(node);
+    const int axis = cut_axis(*node.as<SliceGrad>()).value_or(0);
+    const std::pair start = {axis, slice.start[axis]};
+    size_t run = runs.size();
+    if (const auto found = ends.lower_bound(start); found != ends.end() && found->first == start) {
+      run = ends.extract(found).mapped();
+      runs[run].whole.slice.shape[axis] += slice.shape[axis];
     } else {
-      others.push_back(std::move(node));
+      runs.push_back({*node.as<SliceGrad>(), axis, {}});
     }
+    runs[run].parts.push_back(node.inputs[0]);
+    ends.emplace(std::pair(axis, start.second + slice.shape[axis]), run);
   }
-  entry.slices = std::move(others);
-  const ValueId whole = parts.size() == 1 ? parts[0] : graph_.add(Concat{axis}, std::move(parts));
-  add_now(entry, run.slice.shape == run.input_shape ? whole : graph_.add(run, {whole}));
+
+  for (auto& [whole, axis, parts] : runs) {
+    const ValueId joined =
+        parts.size() == 1 ? parts[0] : graph_.add(Concat{axis}, std::move(parts));
+    add_now(entry, whole.slice.shape == whole.input_shape ? joined : graph_.add(whole, {joined}));
+  }
 }
 
 void GradientSums::join_filters(Entry& entry) {

@@ -1,8 +1,8 @@
 #include "transforms/tuning/adaptations.h"
 
+#include <algorithm>
 #include <vector>
 
-#include "transforms/tuning/layers.h"
 #include "transforms/tuning/resize_head.h"
 #include "transforms/tuning/restore_batch_norm.h"
 #include "transforms/tuning/select_parameters.h"
@@ -14,7 +14,8 @@ void adapt(Promotion& promotion, const Adaptations& adaptations, const Evaluator
   lift_constants(promotion, std::vector(adaptations.lifted.begin(), adaptations.lifted.end()),
                  Parameter::Status::kFrozen);
   for (const auto& [weight, classes] : adaptations.heads) {
-    if (find_parameter(promoted, weight) != nullptr) resize_head(promoted, weight, classes);
+    if (std::ranges::count(promoted.parameters, weight, &Parameter::name) > 0)
+      resize_head(promoted, weight, classes);
   }
   insert_batch_norm(promoted, adaptations.restored_norms);
   add_adapters(promoted, adaptations.adapters, evaluate);

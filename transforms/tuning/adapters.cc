@@ -161,9 +161,10 @@ class AdapterWriter {
 
 std::vector<std::string> adaptable_weights(const PromotedModel& promoted,
                                            const Evaluator& evaluate) {
+  const auto parameters = index_parameters(promoted);
   std::vector<std::string> weights;
   for (const auto& [layer, shape] : find_adaptable_layers(promoted, evaluate)) {
-    if (find_parameter(promoted, layer.weight)->origin == Parameter::Origin::kModel) {
+    if (promoted.parameters[parameters.at(layer.weight)].origin == Parameter::Origin::kModel) {
       weights.push_back(layer.weight);
     }
   }
@@ -175,6 +176,7 @@ void add_adapters(PromotedModel& promoted, const std::map<std::string, Adapter>&
   if (adapters.empty()) return;
   for (const auto& [weight, adapter] : adapters) check_adapter(adapter);
   const std::vector<AdaptableLayer> sites = find_adaptable_layers(promoted, evaluate);
+  const auto parameters = index_parameters(promoted);
   auto site = sites.begin();
   AdapterWriter writer(promoted.model);
   for (size_t place = 0; place < promoted.model.operators.size(); ++place) {
@@ -183,7 +185,7 @@ void add_adapters(PromotedModel& promoted, const std::map<std::string, Adapter>&
       if (const auto found = adapters.find(site->layer.weight); found != adapters.end()) {
         std::ranges::move(writer.append_sum(op, *site, found->second),
                           std::back_inserter(promoted.parameters));
-        find_parameter(promoted, found->first)->freeze("adapted by LoRA");
+        promoted.parameters[parameters.at(found->first)].freeze("adapted by LoRA");
       }
       ++site;
     }

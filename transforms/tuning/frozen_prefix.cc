@@ -105,13 +105,14 @@ PromotedModel after_frozen_prefix(const PromotedModel& promoted,
   // Reshape targets may hold the batch size that the file declares.
   const auto& declared = prefix.model.inputs.front().dimensions;
   const Dimension batch = declared && !declared->empty() ? declared->front() : Dimension{};
+  std::vector<Operator> namings;
   for (size_t i = 0; i < feature_shapes.size(); ++i) {
     const Port& feature = prefix.model.outputs.at(i);
     Port& input = rest.model.inputs.emplace_back(as_feature(feature));
     input.dimensions.emplace(std::max<size_t>(feature_shapes[i].size(), 1)).front() = batch;
-    rest.model.operators.insert(rest.model.operators.begin(),
-                                {"Identity", {input.name}, {feature.name}});
+    namings.push_back({"Identity", {input.name}, {feature.name}});
   }
+  rest.model.operators.insert(rest.model.operators.begin(), namings.begin(), namings.end());
   return std::move(rest);
 }
 

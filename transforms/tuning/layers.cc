@@ -1,7 +1,6 @@
 #include "transforms/tuning/layers.h"
 
 #include <algorithm>
-#include <set>
 #include <string_view>
 #include <utility>
 
@@ -34,38 +33,64 @@ std::vector<bool> find_places_that_feed(const Model& model, const std::vector<La
   return feeds;
 }
 
+bool applies_to_inputs(const Operator& op, const ModelIndex& index) {
+  return std::ranges::any_of(op.inputs, [&](const auto& input) { return index.varies(input); });
+}
+
+std::vector<Layer> list_layers(const PromotedModel& promoted, const ModelIndex& index) {
+  const std::vector<Parameter>& parameters = promoted.parameters;
+  // For a value that does not vary, the first of the filters and matrices that it is made of.
+  std::unordered_map<std::string, size_t> sources;
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    if (parameters[i].is_state() && is_filter_or_matrix(parameters[i]))
+      sources[parameters[i].name] = i;
+  }
+
+  std::vector<Layer> layers;
+  for (size_t place = 0; place < promoted.model.operators.size(); ++place) {
+    const Operator& op = promoted.model.operators[place];
+    size_t weight = parameters.size();
+    for (const std::string& input : op.inputs) {
+      if (const auto found = sources.find(input); found != sources.end())
+        weight = std::min(weight, found->second);
+    }
+    if (weight == parameters.size()) continue;
+    if (!applies_to_inputs(op, index)) {
+      for (const std::string& output : op.outputs) {
+        if (!output.empty()) sources[output] = weight;
+      }
+    } else if (!is_operator(&op, "Add")) {  // what is added is a position embedding
+      layers.push_back({place, parameters[weight].name});
+    }
+  }
+  return layers;
+}
+
+std::unordered_map<std::string, size_t> find_first_applications(const Model& model,
+                                                                const ModelIndex& index) {
+  std::unordered_map<std::string, size_t> places;
+  for (size_t place = model.operators.size(); place-- > 0;) {
+    const Operator& op = model.operators[place];
+    size_t first = applies_to_inputs(op, index) ? place : model.operators.size();
+    for (const std::string& output : op.outputs) {
+      if (const auto found = places.find(output); found != places.end())
+        first = std::min(first, found->second);
+    }
+    for (const std::string& input : op.inputs) {
+      if (first == model.operators.size() || input.empty() || index.varies(input)) continue;
+      size_t& known = places.try_emplace(input, first).first->second;
+      known = std::min(known, first);
+    }
+  }
+  return places;
+}
+
 }  // namespace
 
 Layers find_layers(const PromotedModel& promoted) {
-  const Model& model = promoted.model;
-  const std::vector<Parameter>& parameters = promoted.parameters;
-  const ModelIndex index(model);
-  // For each value that does not vary, the indices of the parameters that it is made of.
-  std::unordered_map<std::string, std::set<size_t>> sources;
-  for (size_t i = 0; i < parameters.size(); ++i) {
-    if (parameters[i].is_state()) sources[parameters[i].name] = {i};
-  }
-
-  Layers layers;
-  for (size_t place = 0; place < model.operators.size(); ++place) {
-    const Operator& op = model.operators[place];
-    std::set<size_t> read;
-    for (const std::string& input : op.inputs) {
-      if (!input.empty()) read.insert(sources[input].begin(), sources[input].end());
-    }
-    if (std::ranges::none_of(op.inputs, [&](const auto& input) { return index.varies(input); })) {
-      for (const std::string& output : op.outputs) sources[output] = read;
-      continue;
-    }
-    for (const size_t i : read) layers.places.emplace(parameters[i].name, place);
-    const auto weight =
-        std::ranges::find_if(read, [&](size_t i) { return is_filter_or_matrix(parameters[i]); });
-    // What is added is a position embedding.
-    if (weight != read.end() && !is_operator(&op, "Add")) {
-      layers.list.push_back({place, parameters[*weight].name});
-    }
-  }
-  layers.feeds_a_layer = find_places_that_feed(model, layers.list);
+  const ModelIndex index(promoted.model);
+  Layers layers = {list_layers(promoted, index), find_first_applications(promoted.model, index)};
+  layers.feeds_a_layer = find_places_that_feed(promoted.model, layers.list);
   return layers;
 }
 
@@ -79,6 +104,13 @@ std::unordered_set<std::string> downstream_of_trained(const PromotedModel& promo
   }
   values.erase("");
   return values;
+}
+
+std::unordered_map<std::string, size_t> index_parameters(const PromotedModel& promoted) {
+  std::unordered_map<std::string, size_t> places;
+  for (size_t i = 0; i < promoted.parameters.size(); ++i)
+    places.emplace(promoted.parameters[i].name, i);
+  return places;
 }
 
 const Parameter* find_parameter(const PromotedModel& promoted, const std::string& name) {

@@ -19,8 +19,8 @@ struct Layer {
 
 struct Layers {
   std::vector<Layer> list;  // in the operators' order
-  // By parameter: the place of the first operator that applies it, seen through transposes and the
-  // like. One that nothing applies is absent.
+  // By parameter, or other value that does not vary: the place of the first operator that applies
+  // it, seen through transposes and the like. One that nothing applies is absent.
   std::unordered_map<std::string, size_t> places;
   std::vector<bool> feeds_a_layer;  // by place
 };
@@ -29,6 +29,9 @@ Layers find_layers(const PromotedModel& promoted);
 
 // The weights that train, and all that is computed from them.
 std::unordered_set<std::string> downstream_of_trained(const PromotedModel& promoted);
+
+// By name, each parameter's place among the model's.
+std::unordered_map<std::string, size_t> index_parameters(const PromotedModel& promoted);
 
 // Null if there is none of that name.
 const Parameter* find_parameter(const PromotedModel& promoted, const std::string& name);

@@ -49,12 +49,14 @@ std::vector<BareConvolution> find_bare_convolutions(const PromotedModel& promote
   const Layers layers = find_layers(promoted);
   const std::set<std::string> pooled = find_pooled_values(model, index);
   const std::set<std::string> normalised = find_normalised_values(model, index);
+  const auto parameters = index_parameters(promoted);
+
   std::vector<BareConvolution> found;
   for (const auto& [place, weight] : layers.list) {
     const Operator& op = model.operators[place];
     if (!is_operator(&op, "Conv") || op.outputs.empty()) continue;
     const std::string& output = op.outputs[0];
-    const size_t rank = find_parameter(promoted, weight)->shape.size();
+    const size_t rank = promoted.parameters[parameters.at(weight)].shape.size();
     if (layers.feeds_a_layer[place] && index.reads(weight) == 1 && (rank == 3 || rank == 4) &&
         !pooled.contains(output) && !normalised.contains(output)) {
       found.push_back({weight, output});
@@ -88,13 +90,14 @@ void insert_batch_norm(PromotedModel& promoted, const std::set<std::string>& wei
     if (weights.contains(weight)) weights_by_output[output] = weight;
   }
   ModelIndex index(promoted.model);
+  const auto parameters = index_parameters(promoted);
   std::vector<Operator> operators;
   for (const Operator& op : promoted.model.operators) {
     operators.push_back(op);
     if (op.outputs.empty() || !weights_by_output.contains(op.outputs[0])) continue;
     const std::string& weight = weights_by_output.at(op.outputs[0]);
     const RestoredNames names(weight);
-    const Shape shape = {find_parameter(promoted, weight)->shape[0]};
+    const Shape shape = {promoted.parameters[parameters.at(weight)].shape[0]};
     Operator norm = {"BatchNormalization", {index.claim_name(op.outputs[0] + "/raw")}, op.outputs};
     for (const Parameter& parameter :
          {Parameter{names.scale, shape, kTrained, "restored normalisation scale", kOnes},
@@ -107,8 +110,8 @@ void insert_batch_norm(PromotedModel& promoted, const std::set<std::string>& wei
       norm.inputs.push_back(parameter.name);
       promoted.parameters.push_back(parameter);
     }
-    if (Parameter* bias = op.inputs.size() > 2 ? find_parameter(promoted, op.inputs[2]) : nullptr) {
-      bias->freeze("ahead of a restored batch norm");
+    if (op.inputs.size() > 2 && parameters.contains(op.inputs[2])) {
+      promoted.parameters[parameters.at(op.inputs[2])].freeze("ahead of a restored batch norm");
     }
     operators.back().outputs = {norm.inputs[0]};
     operators.push_back(std::move(norm));

@@ -107,8 +107,9 @@ std::vector<Parameter*> weights_of(std::vector<Parameter>& parameters, const Cho
 
 void lift_constants(Promotion& promotion, std::span<const std::string> names,
                     Parameter::Status status) {
+  const std::set<std::string> wanted(names.begin(), names.end());
   for (Parameter& parameter : promotion.promoted.parameters) {
-    if (parameter.is_weight() || std::ranges::count(names, parameter.name) == 0) continue;
+    if (parameter.is_weight() || !wanted.contains(parameter.name)) continue;
     promotion.weights.insert(promotion.promoted.model.constants.extract(parameter.name));
     parameter.status = status;
     parameter.reason += parameter.trains() ? ", trained by name" : ", set by a checkpoint";
