@@ -8,8 +8,9 @@
 namespace hone::core {
 namespace {
 
-// Bounds the work for each candidate, and rules out gradients, which depend on the whole step.
-constexpr int kLongestChain = 16;
+// These bound the work for each candidate, and rule out gradients, which depend on the whole step.
+constexpr size_t kLongestChain = 16;
+constexpr size_t kMostReads = 128;  // of one repeat
 // What a repeat reads is kept for it where that is this many times smaller than what is dropped.
 constexpr int64_t kSmallness = 4;
 // A round ends once it has freed this share of the live memory, or at a candidate that is this many
@@ -55,8 +56,9 @@ class Appraiser {
     Candidate candidate = {.drops = {{life.value, serves(fullest)}},
                            .freed_floats = list_.floats[life.value]};
     for (size_t link = 0; link < candidate.drops.size(); ++link) {
-      if (link == kLongestChain) return std::nullopt;
       const Task& repeat = list_.tasks[writers_[candidate.drops[link].value]];
+      if (candidate.drops.size() > kLongestChain || repeat.reads.size() > kMostReads)
+        return std::nullopt;
       candidate.cost += repeat.cost;
       for (const ValueId value : repeat.reads) provide(value, fullest, *next_use, candidate);
     }
