@@ -174,7 +174,7 @@ class LayoutChooser {
     out().layout = like(in(0), out().shape);
     const int blocked = layout.blocked() ? layout.blocked_axis : out().layout.blocked_axis;
     if (blocked == Layout::kNoAxis || slice.step[blocked] == 1) return;
-    require(0, unblocked(layout, in(0).shape));
+    unblock(0);
     out().layout = unblocked(layout, out().shape);
   }
 
@@ -204,9 +204,8 @@ class LayoutChooser {
 
   // It packs its operands itself.
   void choose(const MatMul& /*product*/) {
-    for (const size_t i : {0, 1}) {
-      if (in(i).layout.blocked()) require(i, unblocked(in(i).layout, in(i).shape));
-    }
+    unblock(0);
+    unblock(1);
   }
 
   void choose(const Softmax& softmax) {
@@ -236,7 +235,7 @@ class LayoutChooser {
   void choose(const Dropout& /*dropout*/) { out().layout = in(0).layout; }
 
   void choose(const Gather& gather) {
-    if (in(0).layout.blocked_axis == gather.axis) require(0, unblocked(in(0).layout, in(0).shape));
+    if (in(0).layout.blocked_axis == gather.axis) unblock(0);
     require(1, Layout::row_major(in(1).shape));
     out().layout = like(in(0), out().shape);
   }
@@ -267,6 +266,17 @@ class LayoutChooser {
 
   void require(size_t input, const Layout& layout) {
     node_.inputs[input] = in_layout(node_.inputs[input], layout);
+  }
+
+  // For a kernel that takes one stride for each axis. A lone full block, or a lone row of blocks,
+  // needs no copy for that, but a view that says so.
+  void unblock(size_t input) {
+    if (!in(input).layout.blocked()) return;
+    const Layout layout = unblocked(in(input).layout, in(input).shape);
+    require(input, layout);
+    if (!in(input).layout.blocked()) return;
+    node_.inputs[input] = graph_.add(Reshape{in(input).shape}, {node_.inputs[input]});
+    graph_.values.back().layout = layout;
   }
 
   void require_all(Layout (*layout_of)(const Shape&)) {

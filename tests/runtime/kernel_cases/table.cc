@@ -354,6 +354,8 @@ Cases lines_and_indices() {
       {"gather_elements", gather({3, 5, 7}, 1, {3, 4, 7})},
       {"gather_for_each_sample", gather({3, 5, 17}, 1, {3, 2, 1})},
       {"gather_channels", gather({3, 17, 4, 5}, 1, {1, 24, 1, 1}, true)},
+      {"gather_channels_of_one_block", gather({3, 16, 4, 5}, 1, {1, 7, 1, 1}, true)},
+      {"gather_channels_of_one_pixel", gather({1, 24, 1, 1}, 1, {1, 7, 1, 1}, true)},
       {"gather_image_rows", gather({3, 17, 4, 5}, 2, {1, 1, 9, 1}, true)},
       {"gather_image_columns", gather({3, 40, 14, 13}, 3, {1, 1, 1, 26}, true)},
       {"scatter_add",
@@ -396,6 +398,11 @@ Cases reductions_and_products() {
       {"matmul_outer", alone(MatMul{}, {{5, 1}, {1, 17}})},
       {"matmul_batched", alone(MatMul{}, {{3, 2, 7, 5}, {3, 2, 5, 24}})},
       {"matmul_broadcast", alone(MatMul{}, {{3, 1, 7, 17}, {1, 2, 17, 3}})},
+      {"matmul_of_one_block",
+       [](CaseBuilder& b) {
+         const ValueId tokens = b.dense(b.input({7, 5}), 16);
+         return b.add(MatMul{}, {tokens, b.add(Transpose{{1, 0}}, {tokens})});
+       }},
       {"matmul_attention",
        [](CaseBuilder& b) {
          const auto heads = [&](const std::vector<int>& order) {
@@ -429,6 +436,8 @@ Cases copies() {
        after_conv(Slice{{0, 16, 0, 0}, {1, 1, 1, 1}, {3, 17, 4, 5}}, {3, 40, 4, 5})},
       {"slice_unaligned_channels",
        after_conv(Slice{{0, 5, 0, 0}, {1, 1, 1, 1}, {3, 24, 4, 5}}, {3, 40, 4, 5})},
+      {"slice_every_other_channel_of_one_row",
+       after_conv(Slice{{0, 1, 0, 0}, {1, 2, 1, 1}, {1, 20, 1, 1}}, {1, 40, 1, 1})},
       {"slice_pixels",
        after_conv(Slice{{1, 0, 1, 4}, {1, 1, 2, -1}, {2, 17, 2, 3}}, {3, 17, 4, 5})},
       {"concat_rows", alone(Concat{0}, {{3, 17}, {1, 17}, {5, 17}})},
