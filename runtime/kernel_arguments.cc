@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <iomanip>
 
 #include "graph/error.h"
 
@@ -38,11 +39,16 @@ kernels::DropoutMask kernel_argument(const Dropout& dropout, const float* key) {
 }
 
 void check_indices(std::span<const float> indices, int64_t extent, const std::string& origin) {
+  constexpr int kIndexDigits = 8;  // of 2^24
   const auto limit = static_cast<double>(extent);
   for (const float index : indices) {
-    if (index >= -limit && index < limit) continue;
-    fail(ErrorKind::kInvalidArgument, origin, ": index ", index, " is out of range for ", extent,
-         " entries");
+    const bool is_in_range = index >= -limit && index < limit;
+    if (is_in_range && index == static_cast<float>(static_cast<int64_t>(index))) continue;
+    if (is_in_range) {
+      fail(ErrorKind::kInvalidArgument, origin, ": index ", index, " is not a whole number");
+    }
+    fail(ErrorKind::kInvalidArgument, origin, ": index ", std::setprecision(kIndexDigits), index,
+         " is out of range for ", extent, " entries");
   }
 }
 

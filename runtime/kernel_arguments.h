@@ -20,7 +20,8 @@ kernels::OptimizerStep kernel_argument(const Optimizer& optimizer, const float* 
 // `key` points at the values of Dropout's second input.
 kernels::DropoutMask kernel_argument(const Dropout& dropout, const float* key);
 
-// Fails, naming `origin`, unless each index lies within an axis of this extent, from either end.
+// Fails, naming `origin`, unless each is a whole number within an axis of this extent, from either
+// end.
 void check_indices(std::span<const float> indices, int64_t extent, const std::string& origin);
 
 // `input` and `output` are the shapes of the forward direction's x and y.

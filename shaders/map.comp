@@ -34,10 +34,10 @@ bvec4 are_kept(uvec4 indices) {
   return greaterThanEqual(scramble(scramble(indices ^ keys.x) + keys.y) >> 8, uvec4(threshold));
 }
 
-// An index that is out of range is left for the host to find, and counts as 0.
+// A bad index is left for the host to find, and counts as 0.
 uvec4 table_offsets(vec4 indices) {
   for (int lane = 0; lane < 4; ++lane) {
-    if (indices[lane] >= -float(extent) && indices[lane] < extent) continue;
+    if (is_index(indices[lane], extent)) continue;
     write_float(status, 0, indices[lane]);
     indices[lane] = 0;
   }

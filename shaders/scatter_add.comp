@@ -23,7 +23,7 @@ void main() {
   for (uint i = 0; i < along.extent.value; ++i) {
     const uvec4 offsets = offsets_of(origin, moved(place, along.step, i));
     const float index = read_float(indices, offsets.z);
-    if (!(index >= -float(extent) && index < extent)) {
+    if (!is_index(index, extent)) {
       write_float(status, 0, index);
       continue;
     }

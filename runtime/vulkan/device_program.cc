@@ -48,7 +48,7 @@ class DeviceProgram final : public Program {
     state_.refresh(states_);
     const std::shared_ptr<DeviceBuffer>& buffer = static_cast<DeviceArena&>(arena).buffer;
     if (arena_.lock() != buffer) record(buffer);
-    prepare_if_stale([&] { prepare_->submit(); });
+    prepare_if_stale([&] { run_checked(*prepare_); });
     device_.wait();  // the last commit may still read its inputs
     for (size_t i = 0; i < inputs_.size(); ++i) {
       read_array(inputs[i], itinerary().inputs[i].picks, exchanged(inputs_[i]).data());
@@ -56,14 +56,7 @@ class DeviceProgram final : public Program {
   }
 
   void run_unless(const std::atomic<bool>* is_cancelled) override {
-    // An index of 0 is never out of range, so it stands for none.
-    for (const auto& [launch, offset] : checks_) exchange_->mapped()[offset] = 0;
-    run_->submit_and_wait(is_cancelled);
-    for (const auto& [launch, offset] : checks_) {
-      const float* index = exchange_->mapped() + offset;
-      if (*index == 0) continue;
-      check_indices({index, 1}, *work_[launch].index_extent, itinerary().launches[launch].origin);
-    }
+    run_checked(*run_, is_cancelled);
   }
 
   void commit() override {
@@ -125,6 +118,18 @@ class DeviceProgram final : public Program {
     std::vector<Command> run;
     std::vector<Command> commit;
   };
+
+  // Waits for the recording, and fails on a bad index that it met. 0 is never one, so it stands for
+  // none.
+  void run_checked(const Recording& recording, const std::atomic<bool>* is_cancelled = nullptr) {
+    for (const auto& [launch, offset] : checks_) exchange_->mapped()[offset] = 0;
+    recording.submit_and_wait(is_cancelled);
+    for (const auto& [launch, offset] : checks_) {
+      const float* index = exchange_->mapped() + offset;
+      if (*index == 0) continue;
+      check_indices({index, 1}, *work_[launch].index_extent, itinerary().launches[launch].origin);
+    }
+  }
 
   void place_states(const Schedule& schedule) {
     std::vector<DeviceState::Tensor> wanted;

@@ -31,3 +31,8 @@ uvec4 offsets_of(Origin origin, Place place) {
   return uvec4(place.offset + (place.blocked_index >> 4) * origin.block_strides +
                (place.blocked_index & 15));
 }
+
+// Whether it names an entry of an axis, from either end.
+bool is_index(float index, uint extent) {
+  return index >= -float(extent) && index < extent && index == floor(index);
+}

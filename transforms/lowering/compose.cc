@@ -148,7 +148,8 @@ Operand gathered(Builder& builder, const Operand& x, int axis, const Operand& in
 Operand taken(Builder& builder, const Operand& x, int axis, const Shape& positions) {
   bool consecutive =
       !positions.empty() && positions.front() >= 0 && positions.back() < x.shape[axis];
-  for (size_t i = 1; i < positions.size(); ++i) consecutive &= positions[i] - 1 == positions[i - 1];
+  for (size_t i = 1; i < positions.size(); ++i)
+    consecutive = consecutive && positions[i] > 0 && positions[i] - 1 == positions[i - 1];
   if (consecutive) return sliced(builder, x, axis, positions.front(), std::ssize(positions));
   if (const std::optional<Order> order = builder.shared_order({x})) {
     return builder.transpose(
