@@ -1,8 +1,8 @@
 // Runs an itinerary on a store's state, in an arena that it borrows for one step:
 //
 //   program.start(arena, inputs);  // prepares, if the state has changed, and takes in the inputs
-//   program.run();                 // changes no state, so the caller may judge the outputs and
-//   stop program.commit();
+//   program.run();                 // changes no state, so the caller may still stop here
+//   program.commit();
 //
 // Once warm, none of these allocates. The program owns only its constants and what it has prepared.
 #pragma once

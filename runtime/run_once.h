@@ -9,8 +9,8 @@
 
 namespace hone::core {
 
-// Takes one step, commit included, and returns the outputs. State that the
-// store has placed keeps its layout.
+// Takes one step, commit included, and returns the outputs. State that the store has placed keeps
+// its layout.
 std::vector<Tensor> run_once(Graph graph, Backend& backend, std::span<const ArrayView> inputs,
                              Store& store);
 

@@ -7,6 +7,7 @@
 namespace hone::core {
 
 ModelIndex::ModelIndex(const Model& model) {
+  entries_.reserve(2 * (model.constants.size() + model.operators.size()));
   for (const auto& [name, tensor] : model.constants) entries_.try_emplace(name);
   for (const Port& input : model.inputs) entries_[input.name].varies = true;
   for (const Operator& op : model.operators) {
@@ -33,8 +34,9 @@ bool ModelIndex::varies(const std::string& value) const { return entry(value).va
 
 std::string ModelIndex::claim_name(const std::string& wanted) {
   std::string name = wanted;
-  while (!entries_.try_emplace(name).second)
+  while (!entries_.try_emplace(name).second) {
     name = text(wanted, '_', ++entries_[wanted].last_number);
+  }
   return name;
 }
 

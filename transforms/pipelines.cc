@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 
+#include "graph/name_list.h"
 #include "transforms/append_optimizer.h"
 #include "transforms/branches.h"
 #include "transforms/differentiate.h"
@@ -18,9 +19,6 @@
 
 namespace hone::core {
 namespace {
-
-// Earlier versions want every initializer listed among the inputs too.
-constexpr int64_t kOldestExportedIrVersion = 4;
 
 // QuantizeLinear, QLinearConv, MatMulInteger, MatMulNBits, Caffe2's Int8Conv and their like.
 bool is_quantised(std::string_view type) {
@@ -46,10 +44,10 @@ std::vector<size_t> keep_outputs(Model& model, const std::vector<Objective>& obj
       return objective.output.empty() || each.name == objective.output;
     });
     if (port == model.outputs.end()) {
-      std::string names;
-      for (const Port& each : model.outputs) names += (names.empty() ? "" : ", ") + each.name;
+      NameList names;
+      for (const Port& each : model.outputs) names.add(each.name);
       fail(ErrorKind::kInvalidArgument, "the model has no output \"", objective.output,
-           "\". It has: ", names);
+           "\". It has: ", names.str());
     }
     places.push_back(std::ranges::find(kept, port->name, &Port::name) - kept.begin());
     if (places.back() == kept.size()) kept.push_back(*port);
@@ -265,7 +263,6 @@ Model exported_model(PromotedModel promoted, Weights weights, ExportedBatchNorm 
   }
   remove_dead_operators(model);
   nest_branches(model);
-  model.ir_version = std::max(model.ir_version, kOldestExportedIrVersion);
   verify(model);
   return std::move(model);
 }

@@ -63,16 +63,14 @@ class Binder {
  public:
   Binder(const Graph& graph, const Node& node) : graph_(graph), node_(node) {}
 
-  Kernel operator()(const Conv& conv) const {
-    return convolution(reference::convolution, conv_shape(conv, in(0), out()));
+  Kernel operator()(const Conv& /*conv*/) const { return convolution(reference::convolution); }
+
+  Kernel operator()(const ConvDataGrad& /*grad*/) const {
+    return convolution(reference::convolution_data_grad);
   }
 
-  Kernel operator()(const ConvDataGrad& grad) const {
-    return convolution(reference::convolution_data_grad, conv_shape(grad.conv, out(), in(0)));
-  }
-
-  Kernel operator()(const ConvFilterGrad& grad) const {
-    return convolution(reference::convolution_filter_grad, conv_shape(grad.conv, in(0), in(1)));
+  Kernel operator()(const ConvFilterGrad& /*grad*/) const {
+    return convolution(reference::convolution_filter_grad);
   }
 
   Kernel operator()(const MatMul& /*product*/) const {
@@ -103,26 +101,25 @@ class Binder {
     });
   }
 
-  Kernel operator()(const MaxPool& pool) const {
-    return bind([shape = pool_shape(pool.window, in(0), out())](const Operands& o) {
+  Kernel operator()(const MaxPool& /*pool*/) const {
+    return bind([shape = window()](const Operands& o) {
       reference::max_pool(shape, o.in(0), o.out(0), o.out(1));
     });
   }
 
-  Kernel operator()(const MaxPoolGrad& grad) const {
-    return bind([shape = pool_shape(grad.window, out(), in(0))](const Operands& o) {
+  Kernel operator()(const MaxPoolGrad& /*grad*/) const {
+    return bind([shape = window()](const Operands& o) {
       reference::max_pool_grad(shape, o.in(0), o.in(1), o.out(0));
     });
   }
 
-  Kernel operator()(const SumPool& pool) const {
-    return bind([shape = pool_shape(pool.window, in(0), out())](const Operands& o) {
-      reference::sum_pool(shape, o.in(0), o.out(0));
-    });
+  Kernel operator()(const SumPool& /*pool*/) const {
+    return bind(
+        [shape = window()](const Operands& o) { reference::sum_pool(shape, o.in(0), o.out(0)); });
   }
 
-  Kernel operator()(const SumPoolGrad& grad) const {
-    return bind([shape = pool_shape(grad.window, out(), in(0))](const Operands& o) {
+  Kernel operator()(const SumPoolGrad& /*grad*/) const {
+    return bind([shape = window()](const Operands& o) {
       reference::sum_pool_grad(shape, o.in(0), o.out(0));
     });
   }
@@ -289,6 +286,8 @@ class Binder {
   }
   [[nodiscard]] const Shape& out() const { return graph_.values[node_.outputs[0]].shape; }
 
+  [[nodiscard]] kernels::ConvShape window() const { return window_shape(graph_, node_).value(); }
+
   [[nodiscard]] std::vector<int64_t> input_counts() const {
     std::vector<int64_t> counts(node_.inputs.size());
     for (size_t i = 0; i < counts.size(); ++i) counts[i] = element_count(in(i));
@@ -314,8 +313,8 @@ class Binder {
     });
   }
 
-  [[nodiscard]] Kernel convolution(decltype(&reference::convolution) direction,
-                                   const kernels::ConvShape& shape) const {
+  [[nodiscard]] Kernel convolution(decltype(&reference::convolution) direction) const {
+    const kernels::ConvShape shape = window();
     Kernel kernel = bind([direction, shape](const Operands& o) {
       direction(shape, o.in(0), o.in(1), o.out(0), o.memory.scratch);
     });

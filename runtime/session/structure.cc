@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "graph/name_list.h"
 #include "runtime/run_once.h"
 #include "runtime/session/call.h"
 #include "transforms/tuning/restore_batch_norm.h"
@@ -15,12 +16,12 @@ std::vector<std::string> find_blockers(const PromotedModel& promoted) {
   std::vector<std::string> blockers = unsupported_operators(promoted.model);
   for (std::string& blocker : blockers) blocker.insert(0, "unsupported operator ");
   if (std::ranges::none_of(promoted.parameters, &Parameter::trains)) {
-    std::string frozen;
+    NameList frozen;
     for (const Parameter& parameter : promoted.parameters) {
-      if (parameter.is_weight())
-        frozen += (frozen.empty() ? ". Frozen are: " : ", ") + parameter.name;
+      if (parameter.is_weight()) frozen.add(parameter.name);
     }
-    blockers.push_back("no parameter trains" + frozen);
+    blockers.push_back(
+        text("no parameter trains", frozen.empty() ? "" : ". Frozen are: ", frozen.str()));
   }
   return blockers;
 }

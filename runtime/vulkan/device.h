@@ -59,8 +59,8 @@ class Device {
     return {handle(), made, destroy};
   }
 
-  // Waits for the work before, and then starts this. A failure of either
-  // of these two may have left state half changed, so the device counts as lost from then on.
+  // Waits for the work before, and then starts this. A failure of either of these two may have left
+  // state half changed, so the device counts as lost from then on.
   void submit(VkCommandBuffer commands);
   void wait();
   // For destructors. A failure is kept for the next of those calls.

@@ -5,6 +5,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "graph/name_list.h"
 #include "transforms/inline_constants.h"
 #include "transforms/model_index.h"
 #include "transforms/remove_dead_operators.h"
@@ -63,12 +64,11 @@ TensorTypes tensor_types(const Model& model) {
     if ((all.back() + op.name).find(name) != std::string::npos) similar.push_back(all.back());
   }
   const std::span<const std::string> offered = similar.empty() ? all : similar;
-  std::string list;
-  for (const std::string& entry : offered.last(std::min(offered.size(), kMostListedTensors))) {
-    list += (list.empty() ? "" : ", ") + entry;
-  }
+  NameList list;
+  for (const std::string& entry : offered.last(std::min(offered.size(), kMostListedTensors)))
+    list.add(entry);
   fail(ErrorKind::kInvalidArgument, "the model has no tensor \"", name, "\" to end at. The last ",
-       similar.empty() ? "ones" : "similar ones", " are ", list);
+       similar.empty() ? "ones" : "similar ones", " are ", list.str());
 }
 
 std::unordered_map<std::string, Port> outputs_by_name(const Model& model) {

@@ -13,8 +13,7 @@ namespace hone::core {
 void add_outputs(Model& model, std::span<const std::string> tensors);
 
 // Keeps those outputs, in that order, and only the operators and inputs that they need. Weights
-// beyond the cut stay parameters, frozen, so that checkpoints fit the whole model and any cut of
-// it.
+// beyond the cut stay parameters, frozen, so that checkpoints fit the model under any cut.
 void cut_at(PromotedModel& promoted, std::span<const std::string> outputs);
 
 }  // namespace hone::core

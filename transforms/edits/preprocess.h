@@ -1,11 +1,9 @@
 // Puts an app's preprocessing into the model, as operators at one input:
 //
-//   Gather (the model's channels, from the pixels') -> Transpose (channels to their axis) -> Mul ->
-//   Add
+//   Gather (the model's channels) -> Transpose (channels to their axis) -> Mul -> Add
 //
-// The Gather is part of taking the array in
-// (transforms/pick_channels.h), a Transpose is a view, and the arithmetic rides on the backend's
-// copy into its own layout.
+// The Gather is part of taking the array in (transforms/pick_channels.h), a Transpose is a view,
+// and the arithmetic rides on the backend's copy into its own layout.
 #pragma once
 
 #include <cstddef>

@@ -9,9 +9,7 @@ namespace hone::core {
 
 std::vector<Shape> probe_shapes(PromotedModel promoted, std::span<const std::string> values,
                                 std::span<const Shape> input_shapes, const Evaluator& evaluate) {
-  promoted.model.outputs.clear();
-  for (const std::string& value : values) promoted.model.outputs.push_back({value});
-  remove_dead_operators(promoted.model);
+  keep_only(promoted.model, values);
   const Graph graph = lower(promoted, input_shapes, {evaluate}).graph;
   std::vector<Shape> shapes;
   shapes.reserve(graph.outputs.size());

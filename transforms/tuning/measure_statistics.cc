@@ -1,5 +1,6 @@
 #include "transforms/tuning/measure_statistics.h"
 
+#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
@@ -46,9 +47,9 @@ Graph convolution_statistics_graph(PromotedModel promoted, std::span<const Shape
   if (convolutions.empty()) {
     fail(ErrorKind::kInvalidArgument, "no convolution of this model lacks a batch norm");
   }
-  promoted.model.outputs.clear();
-  for (const BareConvolution& each : convolutions) promoted.model.outputs.push_back({each.output});
-  remove_dead_operators(promoted.model);
+  std::vector<std::string> outputs(convolutions.size());
+  std::ranges::transform(convolutions, outputs.begin(), &BareConvolution::output);
+  keep_only(promoted.model, outputs);
   Graph graph = lower(promoted, input_shapes, compile_time).graph;
 
   const std::vector<ValueId> results = std::exchange(graph.outputs, {});

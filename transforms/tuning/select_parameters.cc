@@ -5,6 +5,7 @@
 #include <set>
 #include <vector>
 
+#include "graph/name_list.h"
 #include "transforms/model_index.h"
 #include "transforms/tuning/layers.h"
 
@@ -95,12 +96,12 @@ std::vector<Parameter*> weights_of(std::vector<Parameter>& parameters, const Cho
     if (parameter.is_weight() && choice.covers(parameter)) matches.push_back(&parameter);
   }
   if (!matches.empty()) return matches;
-  std::string names;
+  NameList names;
   for (const Parameter& parameter : parameters) {
-    if (parameter.is_weight()) names += (names.empty() ? "" : ", ") + parameter.name;
+    if (parameter.is_weight()) names.add(parameter.name);
   }
   fail(ErrorKind::kInvalidArgument, choice.description, " matches no weight. ",
-       names.empty() ? "The model has none" : "The weights are: ", names);
+       names.empty() ? "The model has none" : "The weights are: ", names.str());
 }
 
 }  // namespace
@@ -118,7 +119,9 @@ void lift_constants(Promotion& promotion, std::span<const std::string> names,
 
 void select_parameters(PromotedModel& promoted, const ParameterSelection& selection) {
   std::vector<Parameter>& parameters = promoted.parameters;
-  const Layers layers = find_layers(promoted);
+  const bool has_preset =
+      selection.head || selection.last_layers != 0 || selection.biases || selection.norms;
+  const Layers layers = has_preset ? find_layers(promoted) : Layers();
   const std::vector<Choice> choices = choices_to_train(promoted, layers, selection);
   std::set<const Parameter*> chosen;
   for (const Choice& choice : choices) {
