@@ -1,0 +1,173 @@
+#include "tests/property/backends.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <utility>
+
+#include "kernels/tiled/bands.h"
+#include "runtime/c_api/session_handle.h"
+#include "runtime/host_backend.h"
+#include "runtime/kernel_arguments.h"
+#include "runtime/reference/reference_backend.h"
+#include "tests/property/dice.h"
+
+namespace hone::property {
+namespace {
+
+template <typename... Primitives>
+bool is_one_of(const core::Node& node) {
+  return (... || (node.as<Primitives>() != nullptr));
+}
+
+// The others copy, compare, or give values that the gradient compares.
+bool rounds(const core::Node& node) {
+  if (const auto* binary = node.as<core::Binary>()) {
+    return binary->function <= core::BinaryFunction::kDivide ||
+           binary->function == core::BinaryFunction::kMask;
+  }
+  if (const auto* unary = node.as<core::Unary>())
+    return unary->function == core::UnaryFunction::kAffine;
+  return is_one_of<core::Conv, core::ConvDataGrad, core::ConvFilterGrad, core::MatMul,
+                   core::BatchNorm, core::BatchNormGrad, core::LayerNorm, core::LayerNormGrad,
+                   core::Softmax, core::SoftmaxGrad, core::Sum, core::SumPool, core::UnaryGrad>(
+      node);
+}
+
+float spread_of(std::span<const float> values) {
+  double squares = 0;
+  for (const double value : values) squares += value * value;
+  return static_cast<float>(std::sqrt(squares / static_cast<double>(values.size())));
+}
+
+class NoisyBackend final : public core::HostBackend {
+ public:
+  NoisyBackend(float noise, uint64_t seed) : noise_(noise), dice_(seed) {}
+
+  std::vector<core::Launch> schedule(
+      core::Graph& graph, const std::function<bool(const core::Value&)>& is_settled) override {
+    return exact_->schedule(graph, is_settled);
+  }
+
+  core::Kernel compile(const core::Graph& graph, const core::Launch& launch) override {
+    core::Kernel kernel = exact_->compile(graph, launch);
+    if (!rounds(launch.node)) return kernel;
+    std::vector<size_t> sizes;
+    for (const core::ValueId input : launch.node.inputs) {
+      sizes.push_back(core::element_count(graph.shape(input)));
+    }
+    kernel.run = [this, run = kernel.run, node = launch.node, sizes,
+                  size = core::element_count(graph.shape(launch.node.outputs[0]))](
+                     const core::Memory& memory) {
+      run(memory);
+      const std::span<float> y(memory[node.outputs[0]], size);
+      // Its terms may cancel. They are dy over the deviation.
+      if (const auto* grad = node.as<core::BatchNormGrad>()) {
+        const float variance = std::ranges::min(std::span(memory[node.inputs[4]], sizes[4]));
+        disturb(
+            y, spread_of({memory[node.inputs[0]], sizes[0]}) / std::sqrt(variance + grad->epsilon));
+      } else {
+        disturb(y, spread_of(y));
+      }
+    };
+    return kernel;
+  }
+
+  core::Peak measure_peak() override { return exact_->measure_peak(); }
+
+ private:
+  void disturb(std::span<float> values, float spread) {
+    for (float& value : values) {
+      const float error = noise_ * spread * dice_.real(-1, 1);
+      if (value != std::floor(value)) value += error;
+    }
+  }
+
+  std::unique_ptr<core::Backend> exact_ = core::make_reference_backend();
+  float noise_;
+  Dice dice_;
+};
+
+void count_fusions(const core::Graph& graph, const core::Launch& launch, Census& census) {
+  const auto count = [&](const char* name, bool is_there) {
+    if (is_there) ++census[name];
+  };
+  for (const core::Prologue& in : launch.prologues) {
+    count("scale on reading", in.x.scale != core::kNoValue);
+    count("activation on reading", in.activation && !in.is_strided);
+    count("correction on reading", in.second.image != core::kNoValue);
+    count("sample's scale on reading", in.sample_scale != core::kNoValue);
+    count("sample's shift on reading", in.sample_shift != core::kNoValue);
+    count("expansion on reading", in.expansion != core::kNoValue);
+  }
+  if (const auto& out = launch.epilogue) {
+    count("scale on writing", out->scale != core::kNoValue);
+    count("shift on writing", out->shift != core::kNoValue);
+    count("addend on writing", out->addend.image != core::kNoValue);
+    count("scaled addend on writing", out->addend.scale != core::kNoValue);
+    count("activation on writing", out->activation && out->gate.image == core::kNoValue);
+    count("slope on writing", out->gate.image != core::kNoValue);
+    if (out->reduction) ++census[core::text(name_of(out->reduction->primitive), " on writing")];
+  }
+  const std::optional<kernels::ConvShape> shape = core::window_shape(graph, launch.node);
+  count("bands", shape && !shape->is_depthwise() && kernels::groups_in_band(*shape) > 1);
+}
+
+class CountingBackend final : public core::Backend {
+ public:
+  CountingBackend(std::shared_ptr<core::Backend> backend, Census& census)
+      : backend_(std::move(backend)), census_(census) {}
+
+  std::vector<core::Launch> schedule(
+      core::Graph& graph, const std::function<bool(const core::Value&)>& is_settled) override {
+    return backend_->schedule(graph, is_settled);
+  }
+
+  // A kernel's name goes on with what is fused into it.
+  core::Kernel compile(const core::Graph& graph, const core::Launch& launch) override {
+    core::Kernel kernel = backend_->compile(graph, launch);
+    ++census_[kernel.name.substr(0, kernel.name.find(" +"))];
+    count_fusions(graph, launch, census_);
+    return kernel;
+  }
+
+  std::unique_ptr<core::Program> load(const core::Schedule& schedule, core::Itinerary itinerary,
+                                      core::Store& store) override {
+    std::set<int> launches;
+    for (const core::Itinerary::Call& call : itinerary.step) {
+      if (!launches.insert(call.launch).second) ++census_["recomputation"];
+    }
+    return backend_->load(schedule, std::move(itinerary), store);
+  }
+
+  std::unique_ptr<core::Arena> allocate_arena(int64_t floats) override {
+    return backend_->allocate_arena(floats);
+  }
+  [[nodiscard]] bool propagates_nan() const override { return backend_->propagates_nan(); }
+  [[nodiscard]] std::unique_ptr<core::Backend> twin() const override {
+    std::unique_ptr<core::Backend> other = backend_->twin();
+    return other ? make_counting_backend(std::move(other), census_) : nullptr;
+  }
+  core::Peak measure_peak() override { return backend_->measure_peak(); }
+
+ private:
+  std::shared_ptr<core::Backend> backend_;
+  Census& census_;
+};
+
+}  // namespace
+
+void put_on(Session& session, std::unique_ptr<core::Backend> backend) {
+  session.handle()->session.fall_back(std::move(backend));
+}
+
+std::unique_ptr<core::Backend> make_noisy_backend(float noise, uint64_t seed) {
+  return std::make_unique<NoisyBackend>(noise, seed);
+}
+
+std::unique_ptr<core::Backend> make_counting_backend(std::shared_ptr<core::Backend> backend,
+                                                     Census& census) {
+  return std::make_unique<CountingBackend>(std::move(backend), census);
+}
+
+}  // namespace hone::property
