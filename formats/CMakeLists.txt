@@ -8,6 +8,7 @@ hone_library(hone_formats
     near_misses.cc
     onnx_functions.cc
     onnx_reader.cc
+    onnx_side_files.cc
     onnx_tensor.cc
     onnx_writer.cc
     protobuf.cc

@@ -21,7 +21,7 @@ constexpr int64_t kOpset = 12;
 constexpr int64_t kIrVersion = 7;
 
 // The blobs that `init` leaves behind and `predict` uses.
-Fills read_fills(Net init, const Net& predict) {
+Fills read_fills(Net init, const Net& predict, Allowance& room) {
   std::set<std::string> wanted;
   for (const Operator& op : predict.operators) wanted.insert(op.inputs.begin(), op.inputs.end());
   Fills fills;
@@ -29,7 +29,8 @@ Fills read_fills(Net init, const Net& predict) {
   for (; !init.operators.empty(); init.operators.pop_back()) {
     const Operator& op = init.operators.back();
     for (const std::string& blob : op.outputs) {
-      if (wanted.erase(blob) > 0) fills[blob] = reading(op.type, blob, [&] { return fill(op); });
+      if (wanted.erase(blob) > 0)
+        fills[blob] = reading(op.type, blob, [&] { return fill(op, room); });
     }
   }
   return fills;
@@ -44,9 +45,9 @@ const Rule* find_rule(std::string_view type) {
   return nullptr;
 }
 
-void translate_operator(Translation& translation, const Operator& op) {
+void translate_operator(Translation& translation, const Operator& op, Allowance& room) {
   translation.enter(op);
-  if (is_fill(op)) return translation.finish_as_constant(fill(op));
+  if (is_fill(op)) return translation.finish_as_constant(fill(op, room));
   const Rule* rule = find_rule(op.type);
   if (rule == nullptr) return translation.finish_untranslated();
   rule->translate(translation);
@@ -66,14 +67,14 @@ std::vector<std::string> output_blobs(const Net& net) {
   return blobs;
 }
 
-Model translate(const Net& net, const Fills& fills) {
+Model translate(const Net& net, const Fills& fills, Allowance& room) {
   Model model = {.opsets = {{"", kOpset}}, .ir_version = kIrVersion, .name = net.name};
   Translation translation(net, model);
   for (const Input& input : find_inputs(net, fills)) translation.add_input(input.port, input.rank);
   for (const auto& [blob, tensor] : fills) translation.add_weight(blob, tensor);
   for (const Operator& op : net.operators) {
     if (op.outputs.empty()) continue;  // such as Print
-    reading(op.type, op.outputs[0], [&] { translate_operator(translation, op); });
+    reading(op.type, op.outputs[0], [&] { translate_operator(translation, op, room); });
   }
   for (const std::string& blob : output_blobs(net)) translation.add_output(blob);
   if (model.outputs.empty()) fail(ErrorKind::kBadFile, "the net has no outputs");
@@ -86,9 +87,11 @@ template <typename ReadPredict, typename ReadInit>
 Model read_pair(std::string_view predict_name, const ReadPredict& read_predict,
                 std::string_view init_name, const ReadInit& read_init) {
   const Net predict = reading("Caffe2 predict_net", predict_name, read_predict);
+  Allowance room(limits::kGeneratedBytes);
   const Fills fills =
-      reading("Caffe2 init_net", init_name, [&] { return read_fills(read_init(), predict); });
-  return reading("Caffe2 predict_net", predict_name, [&] { return translate(predict, fills); });
+      reading("Caffe2 init_net", init_name, [&] { return read_fills(read_init(), predict, room); });
+  return reading("Caffe2 predict_net", predict_name,
+                 [&] { return translate(predict, fills, room); });
 }
 
 }  // namespace
@@ -96,8 +99,10 @@ Model read_pair(std::string_view predict_name, const ReadPredict& read_predict,
 
 Model read_caffe2(const std::filesystem::path& predict_net, const std::filesystem::path& init_net) {
   return caffe2::read_pair(
-      predict_net.string(), [&] { return caffe2::parse_net(read_file(predict_net)); },
-      init_net.string(), [&] { return caffe2::parse_net(read_file(init_net)); });
+      predict_net.string(),
+      [&] { return caffe2::parse_net(read_file(predict_net, limits::kModelBytes)); },
+      init_net.string(),
+      [&] { return caffe2::parse_net(read_file(init_net, limits::kModelBytes)); });
 }
 
 Model parse_caffe2(std::span<const std::byte> predict_net, std::span<const std::byte> init_net) {

@@ -101,7 +101,7 @@ void write_checkpoint(const Checkpoint& checkpoint, const std::filesystem::path&
 }
 
 Checkpoint read_checkpoint(const std::filesystem::path& path) {
-  const std::vector<std::byte> bytes = read_file(path);
+  const std::vector<std::byte> bytes = read_file(path, limits::kCheckpointBytes);
   return reading("checkpoint", path.string(), [&] { return decode_checkpoint(bytes); });
 }
 

@@ -15,6 +15,7 @@
 #include <string_view>
 #include <system_error>
 
+#include "formats/reading.h"
 #include "graph/error.h"
 
 namespace hone::core {
@@ -155,6 +156,13 @@ std::vector<std::byte> read_file(const fs::path& path, uint64_t offset,
   return bytes;
 } catch (const std::system_error& error) {
   fail_to("read", path, error.code().message());
+}
+
+std::vector<std::byte> read_file(const fs::path& path, const Limit& limit) {
+  std::error_code unreadable;  // reading says why
+  const auto size = static_cast<int64_t>(fs::file_size(path, unreadable));
+  reading("file", path.string(), [&] { limit.check(size); });
+  return read_file(path);
 }
 
 void write_file(const fs::path& path, std::span<const std::byte> bytes) try {

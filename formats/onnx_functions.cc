@@ -9,11 +9,50 @@
 namespace hone::core::onnx {
 namespace {
 
-constexpr uint64_t kRoomBeyondFile = uint64_t{1} << 26;
+// The bytes in memory, roughly. What is shared counts each time, as passes visit it each time.
+struct Weigher {
+  size_t operator()(int64_t /*value*/) const { return sizeof(int64_t); }
+  size_t operator()(float /*value*/) const { return sizeof(float); }
+  size_t operator()(const std::string& string) const { return sizeof(std::string) + string.size(); }
+  size_t operator()(const Tensor& tensor) const {
+    return (*this)(tensor.shape()) + tensor.bytes().size();
+  }
+  size_t operator()(const Dimension& axis) const { return (*this)(axis.name); }
+  size_t operator()(const Port& port) const {
+    return (*this)(port.name) + (port.dimensions ? (*this)(*port.dimensions) : 0);
+  }
+  size_t operator()(const Attribute& value) const {
+    return sizeof(Attribute) + std::visit(*this, value);
+  }
+  size_t operator()(const Operator& op) const {
+    return sum(op.type, op.inputs, op.outputs, op.attributes, op.name);
+  }
+  size_t operator()(const std::shared_ptr<const Model>& model) const {
+    return sum(model->inputs, model->outputs, model->operators, model->constants);
+  }
+  template <typename T>
+  size_t operator()(const std::vector<T>& items) const {
+    size_t bytes = 0;
+    for (const T& item : items) bytes += (*this)(item);
+    return bytes;
+  }
+  template <typename T>
+  size_t operator()(const std::map<std::string, T>& items) const {
+    size_t bytes = 0;
+    for (const auto& [name, item] : items) bytes += sum(name, item);
+    return bytes;
+  }
+
+  template <typename... Parts>
+  [[nodiscard]] size_t sum(const Parts&... parts) const {
+    return ((*this)(parts) + ...);
+  }
+};
 
 }  // namespace
 
-Functions::Functions(size_t file_size) : room_(file_size + kRoomBeyondFile) {}
+// A constant in a function is paid for as a part of the body, and again as an attribute.
+Functions::Functions(size_t file_size) { room_.extend(2 * static_cast<int64_t>(file_size)); }
 
 void Functions::add(std::string_view function_message) {
   std::string domain;
@@ -40,14 +79,19 @@ void Functions::add(std::string_view function_message) {
 const Function* Functions::call(const Operator& op, const std::string& overload) {
   const auto found = functions_.find({op.domain, op.type, overload});
   if (found == functions_.end()) return nullptr;
-  if (found->second.inlined_size > room_) {
-    fail(ErrorKind::kUnsupported, "its functions are too large to inline");
-  }
-  room_ -= found->second.inlined_size;
+  room_.spend(found->second.inlined_size);
   return &found->second;
 }
 
-FunctionCall::FunctionCall(const Function& function, const Operator& op) : op_(op) {
+std::string Functions::pay_for(std::string name) {
+  room_.spend(Weigher()(name));
+  return name;
+}
+
+void Functions::pay_for(const Attribute& attribute) { room_.spend(Weigher()(attribute)); }
+
+FunctionCall::FunctionCall(const Function& function, const Operator& op, Functions& functions)
+    : op_(op), functions_(functions) {
   const auto named = std::find_if(op.outputs.begin(), op.outputs.end(),
                                   [](const std::string& output) { return !output.empty(); });
   if (named == op.outputs.end() || op.inputs.size() > function.inputs.size() ||
@@ -62,14 +106,19 @@ FunctionCall::FunctionCall(const Function& function, const Operator& op) : op_(o
   for (size_t i = 0; i < op.outputs.size(); ++i) {
     if (op.outputs[i].empty()) continue;
     const auto [bound, is_new] = names_.try_emplace(function.outputs[i], op.outputs[i]);
-    if (!is_new) passed_through_.push_back({"Identity", {bound->second}, {op.outputs[i]}});
+    if (!is_new)
+      passed_through_.push_back({"Identity", {functions.pay_for(bound->second)}, {op.outputs[i]}});
   }
 }
 
 std::string FunctionCall::bind(std::string_view name) const {
-  if (name.empty()) return "";
+  if (name.empty()) return functions_.pay_for(std::string());
   const auto found = names_.find(name);
-  return found != names_.end() ? found->second : prefix_ + std::string(name);
+  return found != names_.end() ? functions_.pay_for(found->second) : prefixed(name);
+}
+
+std::string FunctionCall::prefixed(std::string_view name) const {
+  return functions_.pay_for(prefix_ + std::string(name));
 }
 
 const Attribute* FunctionCall::find_attribute(const std::string& name) const {

@@ -19,23 +19,17 @@ namespace hone::core {
 namespace onnx {
 namespace {
 
-// Subgraphs and functions are read by recursion, and a phone's threads have small stacks.
-constexpr int kMaxDepth = 32;
-
 struct Scope {
-  const std::filesystem::path& model_path;  // empty for a model in memory
+  SideFiles& side_files;
   Functions& functions;
+  Allowance& operators;
   const FunctionCall* call = nullptr;  // whose body is being read
   int depth = 0;
 
   [[nodiscard]] std::string bind(std::string_view name) const {
     return call != nullptr ? call->bind(name) : std::string(name);
   }
-  void descend() {
-    if (++depth > kMaxDepth) {
-      fail(ErrorKind::kUnsupported, "subgraphs or functions nest more than ", kMaxDepth, " deep");
-    }
-  }
+  void descend() { limits::kNesting.check(++depth); }
 };
 
 void read_graph(std::string_view message, Scope scope, Model& result);
@@ -121,7 +115,7 @@ std::pair<std::string, Attribute> read_attribute(std::string_view message, Scope
     case type_of(attribute::kString):
       return {name, std::string(bytes)};
     case type_of(attribute::kTensor):
-      return {name, read_tensor(bytes, scope.model_path).second};
+      return {name, read_tensor(bytes, scope.side_files).second};
     case type_of(attribute::kGraph):
       return {name, read_subgraph(bytes, scope)};
     case type_of(attribute::kFloats):
@@ -145,8 +139,11 @@ void add_attribute(std::string_view message, Scope scope, Operator& op) {
     if (field.number() == attribute::kRefAttrName) reference = field.bytes();
   }
   if (reference.empty()) {
-    op.attributes.insert(read_attribute(message, scope));
+    auto attribute = read_attribute(message, scope);
+    if (scope.call != nullptr) scope.functions.pay_for(attribute.second);
+    op.attributes.insert(std::move(attribute));
   } else if (const Attribute* given = scope.call->find_attribute(reference)) {
+    scope.functions.pay_for(*given);
     op.attributes.emplace(name, *given);
   }
 }
@@ -156,13 +153,14 @@ void add_operator(std::string_view message, Scope scope, Model& result);
 void inline_call(Operator op, const Function& function, Scope scope, Model& result) {
   scope.descend();
   for (const std::string_view each : function.default_attributes) add_attribute(each, scope, op);
-  const FunctionCall call(function, op);
+  const FunctionCall call(function, op, scope.functions);
   scope.call = &call;
   for (const std::string_view each : function.nodes) add_operator(each, scope, result);
   for (const Operator& copy : call.passed_through()) result.operators.push_back(copy);
 }
 
 void add_operator(std::string_view message, Scope scope, Model& result) {
+  scope.operators.spend(1);
   Operator op;
   std::string overload;
   std::vector<std::string_view> attributes;
@@ -175,7 +173,7 @@ void add_operator(std::string_view message, Scope scope, Model& result) {
     if (field.number() == node::kOverload) overload = field.bytes();
     if (field.number() == node::kAttribute) attributes.push_back(field.bytes());
   }
-  if (scope.call != nullptr && !op.name.empty()) op.name.insert(0, scope.call->prefix());
+  if (scope.call != nullptr && !op.name.empty()) op.name = scope.call->prefixed(op.name);
   if (op.type.empty() || op.outputs.empty()) {
     fail(ErrorKind::kBadFile, "operator \"", op.name, "\" lacks its type or its outputs");
   }
@@ -190,7 +188,7 @@ void add_operator(std::string_view message, Scope scope, Model& result) {
 }
 
 void add_constant(std::string_view message, Scope scope, Model& result) {
-  const auto [name, value] = read_tensor(message, scope.model_path);
+  const auto [name, value] = read_tensor(message, scope.side_files);
   if (!result.constants.emplace(scope.bind(name), value).second) {
     fail(ErrorKind::kBadFile, "two initializers are named \"", name, "\"");
   }
@@ -260,7 +258,9 @@ Model read_model(std::span<const std::byte> bytes, const std::filesystem::path& 
   std::map<std::string, int64_t> of_functions;
   for (const std::string_view each : functions.opset_imports()) read_opset(each, of_functions);
   result.opsets.merge(of_functions);
-  read_graph(*graph_message, {.model_path = path, .functions = functions}, result);
+  SideFiles side_files(path);
+  Allowance operators(limits::kOperators);
+  read_graph(*graph_message, {side_files, functions, operators}, result);
   if (result.outputs.empty()) fail(ErrorKind::kBadFile, "the graph has no outputs");
   verify(result);
   return result;
@@ -270,7 +270,7 @@ Model read_model(std::span<const std::byte> bytes, const std::filesystem::path& 
 }  // namespace onnx
 
 Model read_onnx(const std::filesystem::path& path) {
-  const std::vector<std::byte> bytes = read_file(path);
+  const std::vector<std::byte> bytes = read_file(path, limits::kModelBytes);
   return reading("ONNX model", path.string(), [&] { return onnx::read_model(bytes, path); });
 }
 

@@ -1,12 +1,8 @@
 #include "formats/onnx_tensor.h"
 
-#include <algorithm>
-#include <map>
-#include <optional>
 #include <vector>
 
 #include "formats/bytes.h"
-#include "formats/file.h"
 #include "formats/onnx_schema.h"
 #include "formats/protobuf.h"
 #include "formats/reading.h"
@@ -15,7 +11,6 @@ namespace hone::core::onnx {
 namespace {
 
 using Bytes = std::vector<std::byte>;
-using Entries = std::map<std::string, std::string>;
 
 void append_bytes(Bytes& bytes, const void* more, size_t size) {
   const auto* first = static_cast<const std::byte*>(more);
@@ -57,53 +52,6 @@ Bytes read_typed_elements(std::string_view message, DataType type) {
   return bytes;
 }
 
-std::optional<uint64_t> find_byte_count(const Entries& entries, const std::string& key) {
-  const auto found = entries.find(key);
-  if (found == entries.end()) return std::nullopt;
-  const std::optional<uint64_t> count = parse_integer<uint64_t>(found->second);
-  if (!count) {
-    fail(ErrorKind::kBadFile, "its external data's ", key, " \"", found->second,
-         "\" is not a count of bytes");
-  }
-  return count;
-}
-
-bool lies_within(const std::filesystem::path& file, const std::filesystem::path& folder) {
-  return std::mismatch(folder.begin(), folder.end(), file.begin(), file.end()).first ==
-         folder.end();
-}
-
-// Links are followed before the check. Download caches link both a model and its side file into one
-// store, so the folder where the model really lies counts as its own too.
-std::filesystem::path find_side_file(const std::string& location,
-                                     const std::filesystem::path& model_path) try {
-  const auto folder = std::filesystem::canonical(absolute(model_path).parent_path());
-  auto file = std::filesystem::canonical(folder / location);
-  if (!lies_within(file, folder) && !lies_within(file, canonical(model_path).parent_path())) {
-    fail(ErrorKind::kBadFile, "its external data \"", location,
-         "\" lies outside the model's folder");
-  }
-  return file;
-} catch (const std::filesystem::filesystem_error& error) {
-  fail(ErrorKind::kIo, "cannot read its side file \"", location, "\": ", error.code().message(),
-       ". The model keeps its weights there, so copy the two together.");
-}
-
-Bytes read_external_elements(const Entries& entries, const std::filesystem::path& model_path) {
-  const auto location = entries.find("location");
-  if (location == entries.end() || location->second.find('\0') != std::string::npos) {
-    fail(ErrorKind::kBadFile, "its external data has no valid location");
-  }
-  if (model_path.empty()) {
-    fail(ErrorKind::kUnsupported, "its elements are in the side file \"", location->second,
-         "\", which a model in memory can't reach. Open the model by its path, or save it as one "
-         "file.");
-  }
-  return read_file(find_side_file(location->second, model_path),
-                   find_byte_count(entries, "offset").value_or(0),
-                   find_byte_count(entries, "length"));
-}
-
 }  // namespace
 
 DataType read_data_type(int64_t number) {
@@ -128,14 +76,13 @@ std::pair<std::string, std::string> read_entry(std::string_view message) {
   return pair;
 }
 
-std::pair<std::string, Tensor> read_tensor(std::string_view message,
-                                           const std::filesystem::path& model_path) {
+std::pair<std::string, Tensor> read_tensor(std::string_view message, SideFiles& side_files) {
   std::string name;
   Shape dims;
   int64_t type_number = 0;
   std::string_view raw;
   bool external = false;
-  Entries external_data;
+  SideFiles::Entries external_data;
   for (Fields field(message); field.next();) {
     if (field.number() == tensor::kName) name = field.bytes();
     if (field.number() == tensor::kDims) field.append_integers(dims);
@@ -148,7 +95,10 @@ std::pair<std::string, Tensor> read_tensor(std::string_view message,
   }
   Tensor value = reading("tensor", name, [&] {
     const DataType element = read_data_type(type_number);
-    if (external) return Tensor(element, dims, read_external_elements(external_data, model_path));
+    if (external) {
+      const uint64_t size = element_count(dims) * size_of(element);
+      return Tensor(element, dims, side_files.read(external_data, size));
+    }
     return Tensor(element, dims,
                   raw.empty() ? read_typed_elements(message, element) : to_bytes(raw));
   });

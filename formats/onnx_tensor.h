@@ -3,11 +3,11 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <string>
 #include <string_view>
 #include <utility>
 
+#include "formats/onnx_side_files.h"
 #include "graph/tensor.h"
 
 namespace hone::core::onnx {
@@ -18,8 +18,7 @@ DataType read_data_type(int64_t number);
 // A StringStringEntryProto's key and value.
 std::pair<std::string, std::string> read_entry(std::string_view message);
 
-// The tensor and its name. `model_path` is empty for a model in memory.
-std::pair<std::string, Tensor> read_tensor(std::string_view message,
-                                           const std::filesystem::path& model_path);
+// The tensor and its name.
+std::pair<std::string, Tensor> read_tensor(std::string_view message, SideFiles& side_files);
 
 }  // namespace hone::core::onnx

@@ -3,19 +3,14 @@
 #include <utility>
 
 #include "graph/error.h"
+#include "graph/limits.h"
 
 namespace hone::core {
 namespace {
 
-void check_size(const Shape& shape) {
-  if (std::ssize(shape) > kMaxRank) {
-    fail(ErrorKind::kUnsupported, "shape ", to_string(shape), " has more than ", kMaxRank, " axes");
-  }
-  element_count(shape);
-}
-
 ValueId add_value(Graph& graph, Value value) {
   check_size(value.shape);
+  limits::kTensors.check(std::ssize(graph.values) + 1);
   value.layout = Layout::row_major(value.shape);
   graph.values.push_back(std::move(value));
   return static_cast<ValueId>(graph.values.size() - 1);

@@ -1,5 +1,6 @@
 #include "graph/model.h"
 
+#include <algorithm>
 #include <string_view>
 #include <unordered_set>
 
@@ -48,7 +49,12 @@ std::string describe(const Port& port) {
 }  // namespace
 
 std::string Operator::describe() const {
-  return text(type, " \"", name.empty() && !outputs.empty() ? outputs.front() : name, '"');
+  // Each node of a step graph holds a copy.
+  constexpr size_t kLongestName = 400;
+  const std::string_view whole = name.empty() && !outputs.empty() ? outputs.front() : name;
+  size_t end = std::min(whole.size(), kLongestName);
+  while (end > 0 && end < whole.size() && (whole[end] & 0xC0) == 0x80) --end;  // within UTF-8
+  return text(type, " \"", whole.substr(0, end), end < whole.size() ? "...\"" : "\"");
 }
 
 void verify(const Model& model) {

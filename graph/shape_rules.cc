@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "graph/error.h"
+#include "graph/limits.h"
 #include "graph/primitives.h"
 
 namespace hone::core {
@@ -363,8 +364,9 @@ class ShapeRule {
 
   // The image `x`, with one pixel for each position of the window.
   [[nodiscard]] Shape slid(const Window& window, Shape x) const {
-    constexpr int64_t kLimit = int64_t{1} << 30;  // so that a product of two cannot overflow
-    element_count(x);
+    constexpr int64_t kLimit = limits::kWindowNumber.most;
+    check_size(x);
+    Window::Pair padded;
     for (int axis = 0; axis < 2; ++axis) {
       for (const auto& pair : {window.size, window.stride, window.dilation}) {
         require(pair[axis] >= 1 && pair[axis] <= kLimit, "a window's size, stride or dilation of ",
@@ -374,10 +376,12 @@ class ShapeRule {
         require(pair[axis] >= 0 && pair[axis] <= kLimit, "padding of ", pair[axis],
                 " is out of range");
       }
+      padded[axis] = x[2 + axis] + window.pad_before[axis] + window.pad_after[axis];
       x[2 + axis] = window.output_extent(axis, x[2 + axis]);
       require(x[2 + axis] > 0, "the window ", to_string(window.size),
               " is larger than the padded input");
     }
+    check_size(padded);
     return x;
   }
 

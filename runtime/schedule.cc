@@ -5,6 +5,8 @@
 #include <set>
 #include <utility>
 
+#include "graph/limits.h"
+
 namespace hone::core {
 namespace {
 
@@ -80,6 +82,8 @@ std::vector<Value> Schedule::state_values() const {
 
 Schedule make_schedule(Graph graph, Backend& backend,
                        const std::function<bool(const Value&)>& is_settled) {
+  Allowance elements(limits::kStepElements);
+  for (const Value& value : graph.values) elements.spend(element_count(value.shape));
   Schedule schedule = {.graph = std::move(graph)};
   schedule.launches = backend.schedule(schedule.graph, is_settled);
   schedule.owners = find_owners(schedule);

@@ -5,6 +5,7 @@ hone_library(hone_transforms
     attach_loss.cc
     branches.cc
     bypass_expands.cc
+    check_operators.cc
     choose_layouts.cc
     constant_uses.cc
     differentiate.cc
@@ -20,6 +21,7 @@ hone_library(hone_transforms
     edits/restate_batch.cc
     fold_batch_norm.cc
     fold_constants.cc
+    folding_room.cc
     fuse.cc
     fusion/matcher.cc
     gradients/copies.cc

@@ -2,11 +2,18 @@
 
 #include <utility>
 
+#include "transforms/folding_room.h"
 #include "transforms/lower.h"
 #include "transforms/remove_dead_nodes.h"
 #include "transforms/remove_dead_operators.h"
 
 namespace hone::core {
+namespace {
+
+// Folding passes over each weight a few times, or once for each of a LoRA's ranks.
+constexpr FoldingCost kCostOfAWeight = {.values = 16, .operations = 8192};
+
+}  // namespace
 
 void fold_constants(Model& model, const std::set<std::string>& values, const Evaluator& evaluate) {
   if (values.empty()) return;
@@ -17,6 +24,12 @@ void fold_constants(Model& model, const std::set<std::string>& values, const Eva
   remove_dead_operators(part.model);
   Graph graph = lower(part, {}, {evaluate}).graph;
   remove_dead_nodes(graph);
+
+  FoldingRoom room;
+  for (const auto& [name, weight] : part.model.constants) {
+    room.extend({kCostOfAWeight.values * weight.size(), kCostOfAWeight.operations * weight.size()});
+  }
+  room.spend(folding_cost(graph));
 
   std::vector<Tensor> results = evaluate(std::move(graph));
   size_t next = 0;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "transforms/branches.h"
+#include "transforms/check_operators.h"
 #include "transforms/inline_constants.h"
 #include "transforms/model_index.h"
 #include "transforms/remove_dead_operators.h"
@@ -89,6 +90,7 @@ Promotion promote_parameters(Model model, const ParameterSelection& selection) {
   use_float32(model);
   inline_constants(model);
   remove_dead_operators(model);
+  check_operators(model);
   std::vector<Parameter> parameters = separate_parameters(model);
 
   Weights weights;

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "graph/limits.h"
 #include "transforms/remove_dead_nodes.h"
 
 namespace hone::core {
@@ -16,7 +17,9 @@ class Unroller {
         node_(node),
         lstm_(lstm),
         state_(graph.shape(node.inputs.back())),
-        steps_(graph.shape(node.inputs[0])[0] / state_[0]) {}
+        steps_(graph.shape(node.inputs[0])[0] / state_[0]) {
+    limits::kTensors.check(steps_);
+  }
 
   void forward() {
     ValueId hidden = node_.inputs[2];

@@ -13,9 +13,6 @@ namespace {
 
 using enum DataType;
 
-// A ConstantFill's size is not bounded by its file's. This is what one ONNX file could hold.
-constexpr int64_t kMostFilledBytes = int64_t{1} << 31;
-
 constexpr std::pair<std::string_view, DataType> kFills[] = {
     {"ConstantFill", kFloat32},
     {"GivenTensorBoolFill", kBool},
@@ -72,22 +69,23 @@ std::vector<std::byte> encode(DataType type, const Integers& integers) {
 }
 
 template <typename Number>
-std::vector<std::byte> elements(const Operator& op, DataType type, int64_t count) {
+std::vector<std::byte> elements(const Operator& op, DataType type, int64_t count, Allowance& room) {
   if (op.type != "ConstantFill") {
     if (count == 0) return {};
     return encode(type, op.find<std::vector<Number>>("values").value_or(std::vector<Number>()));
   }
-  if (count * static_cast<int64_t>(size_of(type)) >= kMostFilledBytes) {
-    fail(ErrorKind::kUnsupported, "a constant of ", count, " elements is too large");
-  }
-  return encode(type, std::vector<Number>(count, op.find<Number>("value").value_or(0)));
+  room.spend(count * static_cast<int64_t>(std::max(size_of(type), sizeof(float))));  // as it is run
+  const auto one = encode(type, std::vector<Number>{op.find<Number>("value").value_or(0)});
+  std::vector<std::byte> bytes(count * one.size());
+  for (auto next = bytes.begin(); next != bytes.end();) next = std::ranges::copy(one, next).out;
+  return bytes;
 }
 
 }  // namespace
 
 bool is_fill(const Operator& op) { return op.inputs.empty() && usual_type(op).has_value(); }
 
-Tensor fill(const Operator& op) {
+Tensor fill(const Operator& op, Allowance& room) {
   const std::optional<DataType> usual = usual_type(op);
   if (op.type.starts_with("Int8")) {
     fail(ErrorKind::kUnsupported,
@@ -99,14 +97,15 @@ Tensor fill(const Operator& op) {
   }
   const DataType type = element_type(op, *usual);
   const Shape shape = op.find<Integers>("shape").value_or(Shape());
+  check_size(shape);
   if (op.type == "GivenTensorByteStringToUInt8Fill") {
     const auto strings = op.find<std::vector<std::string>>("values");
     return {type, shape, to_bytes(strings ? strings->front() : "")};
   }
   const int64_t count = element_count(shape);
-  return {
-      type, shape,
-      is_floating(type) ? elements<float>(op, type, count) : elements<int64_t>(op, type, count)};
+  return {type, shape,
+          is_floating(type) ? elements<float>(op, type, count, room)
+                            : elements<int64_t>(op, type, count, room)};
 }
 
 }  // namespace hone::core::caffe2

@@ -6,6 +6,7 @@
 #include "formats/bytes.h"
 #include "formats/near_misses.h"
 #include "formats/protobuf.h"
+#include "graph/limits.h"
 
 namespace hone::core::caffe2 {
 namespace {
@@ -78,6 +79,7 @@ Net parse_net(std::span<const std::byte> bytes) {
   for (Fields field(as_characters(bytes)); field.next();) {
     if (field.number() == net_def::kName) net.name = field.bytes();
     if (field.number() == net_def::kOp) net.operators.push_back(read_operator(field.bytes()));
+    limits::kOperators.check(std::ssize(net.operators));
     if (field.number() == net_def::kExternalInput) net.inputs.emplace_back(field.bytes());
     if (field.number() == net_def::kExternalOutput) net.outputs.emplace_back(field.bytes());
   }

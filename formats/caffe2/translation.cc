@@ -115,6 +115,8 @@ std::string Translation::integers(const Integers& values) {
 }
 
 void Translation::finish(std::optional<int> rank, size_t output) {
+  if (rank > kMaxRank)
+    fail(ErrorKind::kUnsupported, "its result has more than ", kMaxRank, " axes");
   model_.operators.back().outputs = {output_values_[output]};
   blobs_[op_->outputs[output]] = {output_values_[output], rank};
 }

@@ -8,6 +8,7 @@ namespace {
 constexpr double kTaskCost = 600;
 constexpr double kHandOffCost = 6000;  // to the workers and back
 constexpr int64_t kMostTasksPerThread = 8;
+constexpr int64_t kMostGroupsTried = 2048;
 
 // The last core to finish is later than an even share by this much of a task. The more cores a
 // phone has, the more they differ.
@@ -32,7 +33,8 @@ double cost_of(const Work& work, int64_t slices, int64_t groups, int threads) {
 Grid::Grid(const Work& work, const Machine& machine) : rows_(work.rows), blocks_(work.blocks) {
   const int64_t least_groups = (work.blocks - 1) / std::max<int64_t>(work.most_blocks, 1) + 1;
   const int64_t most_tasks = machine.threads * std::max(kMostTasksPerThread, least_groups);
-  for (int64_t groups = least_groups; groups <= std::min(work.blocks, most_tasks); ++groups) {
+  const int64_t most_groups = std::min({work.blocks, most_tasks, least_groups + kMostGroupsTried});
+  for (int64_t groups = least_groups; groups <= most_groups; ++groups) {
     for (int64_t slices = 1; slices <= std::min(work.rows, most_tasks / groups); ++slices) {
       const double cost = cost_of(work, slices, groups, machine.threads);
       if (cost >= cost_) continue;

@@ -6,6 +6,7 @@
 // outputs at the end of each line that are computed and dropped.
 
 #include <algorithm>
+#include <numeric>
 #include <vector>
 
 #include "kernels/simd/gemm.h"
@@ -20,6 +21,11 @@ namespace {
 
 // The lines or columns by which a plane exceeds the outputs.
 int64_t halo(const WindowAxis& axis) { return (axis.reach() - 1) / axis.stride; }
+
+// The taps after which their remainders of the stride repeat.
+int64_t period(const WindowAxis& axis) {
+  return std::min(axis.size, axis.stride / std::gcd(axis.stride, axis.dilation));
+}
 
 class Stem final : public ImageKernel {
  public:
@@ -68,7 +74,6 @@ class Stem final : public ImageKernel {
   struct Plane {
     int64_t channel;
     Point remainder;
-    bool operator==(const Plane&) const = default;
   };
 
   struct Job {
@@ -93,7 +98,9 @@ class Stem final : public ImageKernel {
       const Plane plane = {row % shape_.input_channels,
                            {offset.line % height.stride, offset.column % width.stride}};
       const int64_t index =
-          std::find(planes_list_.begin(), planes_list_.end(), plane) - planes_list_.begin();
+          (tap / width.size % period(height) * period(width) + tap % width.size % period(width)) *
+              shape_.input_channels +
+          plane.channel;
       if (index == std::ssize(planes_list_)) planes_list_.push_back(plane);
       offsets_.push_back(index * plane_floats_ + offset.line / height.stride * pitch_ +
                          offset.column / width.stride);

@@ -39,9 +39,11 @@ std::string exactly(float value) {
 template <typename... Numbers>
 void read_entry(const Checkpoint& checkpoint, const std::string& key, Numbers&... numbers) {
   const auto found = checkpoint.metadata.find(key);
-  if (found == checkpoint.metadata.end() || found->second.starts_with('-')) refuse_entry(key);
+  if (found == checkpoint.metadata.end() || found->second.find_first_of("0123456789") != 0)
+    refuse_entry(key);
   std::istringstream stream(found->second);
   stream.imbue(std::locale::classic());
+  stream.exceptions(std::ios::badbit);  // running out of memory is no damage
   (stream >> ... >> numbers);
   if (stream.fail() || !stream.eof()) refuse_entry(key);
 }

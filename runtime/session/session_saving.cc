@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "formats/onnx_writer.h"
+#include "graph/limits.h"
 #include "runtime/run_once.h"
 #include "runtime/session/session.h"
 #include "transforms/append_optimizer.h"
@@ -139,7 +140,9 @@ std::map<std::string, bool> Session::load_by_name(const std::function<Checkpoint
   Structure structure = build_structure(original_, std::move(adaptations), options_);
 
   std::map<std::string, bool> report;
+  Allowance room(limits::kGeneratedBytes);  // for the layers that the checkpoint adds or resizes
   for (const auto& [name, tensor] : checkpoint.tensors) {
+    room.extend(std::ssize(tensor.bytes()));
     if (!name.starts_with(kSlotPrefix)) report[name] = false;
   }
   NamedTensors tensors;
@@ -152,6 +155,11 @@ std::map<std::string, bool> Session::load_by_name(const std::function<Checkpoint
   if (tensors.empty()) {
     fail(ErrorKind::kInvalidArgument, "none of the checkpoint's ", report.size(),
          " tensors has the name and the shape of one of this model's");
+  }
+  for (const Parameter& parameter : structure.promoted.parameters) {
+    if (parameter.is_state() && !has_value_for(parameter, structure)) {
+      room.spend(bytes_of(element_count(parameter.shape)));
+    }
   }
   take_on(std::move(structure), std::move(tensors), Initializer::kLinear, progress_.seed);
   return report;

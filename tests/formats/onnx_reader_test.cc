@@ -3,6 +3,7 @@
 #include "formats/onnx_reader.h"
 
 #include <gtest/gtest.h>
+#include <sys/stat.h>
 
 #include <array>
 #include <protozero/pbf_writer.hpp>
@@ -178,7 +179,7 @@ TEST(OnnxReader, NamesWhatIsWrongWithAFile) {
       {kUnsupported, "Relu \"y\": attribute \"a\"",
        file_of_node(attribute_field("a", int_field(20, 11)))},
       {kUnsupported, "sparse", file_of(bytes_field(15, ""))},
-      {kUnsupported, "nest more than", file_of(nested)},
+      {kUnsupported, "32 levels", file_of(nested)},
   };
   for (const Case& each : cases) {
     EXPECT_TRUE(fails_with(each.kind, each.cause, [&] { parse_text(each.file); }));
@@ -255,13 +256,43 @@ TEST(OnnxReader, RefusesFunctionsThatNeverEndOrDoNotFit) {
                                {call_fields(next, {"a"}, {"t"}), call_fields(next, {"t"}, {"c"})},
                                bytes_field(8, string(1 << 16, ' ')));
   }
-  EXPECT_TRUE(fails_with(ErrorKind::kUnsupported, "nest more than",
+  EXPECT_TRUE(fails_with(ErrorKind::kUnsupported, "32 levels",
                          [&] { parse_text(calling({"x"}) + endless); }));
-  EXPECT_TRUE(fails_with(ErrorKind::kUnsupported, "too large",
+  EXPECT_TRUE(fails_with(ErrorKind::kUnsupported, "generated and not stored",
                          [&] { parse_text(calling({"x"}) + doubling); }));
   EXPECT_TRUE(fails_with(ErrorKind::kBadFile, "does not fit its function", [&] {
     parse_text(calling({"x", "x", "x"}) + endless);
   }));
+}
+
+// Thirty functions, each of which calls the next twice, and adds `more` to the calls.
+string file_of_doubling_calls(const string& input, const string& first, const string& more) {
+  string file = file_of(input_field(input) + output_field("y") +
+                        bytes_field(1, call_fields("My0", {input}, {"y"}) + first));
+  for (int level = 0; level < 30; ++level) {
+    const string call = call_fields(text("My", level + 1), {"a"}, {"c"}) + more;
+    file += function_field(text("My", level), {call, call});
+  }
+  return file;
+}
+
+TEST(OnnxReader, CountsTheNamesAndAttributesThatCallsCopy) {
+  const string long_text(1 << 20, 'x');
+  const string given = attribute_field("k", bytes_field(4, long_text));
+  const string passed_on = attribute_field("k", bytes_field(21, "k"));
+  for (const string& file :
+       {file_of_doubling_calls(long_text, "", ""), file_of_doubling_calls("x", given, passed_on)}) {
+    EXPECT_TRUE(
+        fails_with(ErrorKind::kUnsupported, "generated and not stored", [&] { parse_text(file); }));
+  }
+}
+
+TEST(OnnxReader, RefusesTooManyOperators) {
+  const string node = bytes_field(1, bytes_field(2, "") + bytes_field(4, "A"));
+  string graph;
+  for (int64_t i = 0; i <= limits::kOperators.most; ++i) graph += node;
+  EXPECT_TRUE(fails_with(ErrorKind::kUnsupported, "limit of 131072 operators",
+                         [&] { parse_text(file_of(graph)); }));
 }
 
 class ExternalData : public testing::Test {
@@ -295,13 +326,48 @@ TEST_F(ExternalData, MayLieBesideTheFileThatALinkedModelNames) {
 
 TEST_F(ExternalData, MayNotLeaveTheModelsFolder) {
   std::filesystem::create_symlink(folder / "model_other.bin", folder / "model/link");
-  const std::vector<string> locations = {"../model_other.bin", folder / "model_other.bin", "link",
-                                         "data/../link"};
+  std::filesystem::create_directory_symlink(folder.path(), folder / "model/up");
+  const std::vector<string> locations = {
+      "../model_other.bin", folder / "model_other.bin", "link",
+      "data/../link",       "up/model_other.bin",       "../missing.bin"};
   for (const string& location : locations) {
     EXPECT_TRUE(fails_with(ErrorKind::kBadFile, "outside", [&] {
       read_with({{"location", location}});
     })) << location;
   }
+}
+
+TEST_F(ExternalData, HasToBeARegularFile) {
+  ASSERT_EQ(mkfifo((folder / "model/pipe").c_str(), 0600), 0);
+  for (const char* location : {"pipe", "data"}) {
+    EXPECT_TRUE(fails_with(ErrorKind::kIo, "regular file", [&] {
+      read_with({{"location", location}});
+    })) << location;
+  }
+}
+
+TEST_F(ExternalData, IsReadNoFurtherThanItsTensorGoes) {
+  std::filesystem::resize_file(folder / "model/data/w.bin", int64_t{1} << 36);
+  EXPECT_EQ(read_with({{"location", "data/w.bin"}}), Floats({1, 2}));
+  EXPECT_TRUE(fails_with(ErrorKind::kBadFile, "it takes 8", [&] {
+    read_with({{"location", "data/w.bin"}, {"length", "68719476736"}});
+  }));
+  EXPECT_TRUE(fails_with(ErrorKind::kIo, "it holds", [&] {
+    read_with({{"location", "data/w.bin"}, {"offset", "18446744073709551612"}});
+  }));
+}
+
+TEST_F(ExternalData, IsNotReadOverAndOver) {
+  constexpr int64_t kFloats = 1 << 20;
+  std::filesystem::resize_file(folder / "model/data/w.bin", 4 * kFloats);
+  string graph;
+  for (int i = 0; i < 1000; ++i) {
+    graph += bytes_field(5, int_field(1, kFloats) + int_field(2, 1) + bytes_field(8, text(i)) +
+                                external_fields({{"location", "data/w.bin"}}));
+  }
+  write_file(folder / "model/m.onnx", to_bytes(file_of(graph)));
+  EXPECT_TRUE(fails_with(ErrorKind::kUnsupported, "generated and not stored",
+                         [&] { read_onnx(folder / "model/m.onnx"); }));
 }
 
 TEST_F(ExternalData, NamesAMissingFileOrABadRange) {

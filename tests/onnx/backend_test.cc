@@ -30,8 +30,9 @@ namespace fs = std::filesystem;
 
 std::vector<Tensor> read_tensors(const fs::path& folder, const char* stem) {
   std::vector<Tensor> tensors;
+  onnx::SideFiles none("");
   for (fs::path path; fs::exists(path = folder / text(stem, '_', tensors.size(), ".pb"));) {
-    tensors.push_back(onnx::read_tensor(as_characters(read_file(path)), {}).second);
+    tensors.push_back(onnx::read_tensor(as_characters(read_file(path)), none).second);
   }
   return tensors;
 }

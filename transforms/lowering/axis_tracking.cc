@@ -29,7 +29,7 @@ std::vector<BatchAxis> reshaped_batch(const Shape& from, BatchAxis batch, int64_
   std::vector<BatchAxis> places;
   for (int i = 0; i < std::ssize(to); ++i) {
     const int64_t start = elements_ahead(to, i);
-    if (start > 0 && ahead % start == 0 && to[i] % (ahead / start * samples) == 0) {
+    if (start > 0 && ahead > 0 && ahead % start == 0 && to[i] % (ahead / start * samples) == 0) {
       places.push_back({i, ahead / start});
     }
   }

@@ -29,6 +29,24 @@ bool only_renames(const Shape& shape, Order order) {
   return std::is_sorted(order.begin(), order.end());
 }
 
+// A kernel lists a window's taps, those of a filter for up to 8 channels. Its gradient also lists
+// the pixels of one stride.
+int64_t listed_taps(const Graph& graph, const Node& node) {
+  const auto count = [&](const Window& window, int64_t channels, ValueId image) {
+    const Shape& shape = graph.values[image].shape;
+    return element_count(window.size) * std::min<int64_t>(channels, 8) +
+           std::min(window.stride[0], shape[2]) * std::min(window.stride[1], shape[3]);
+  };
+  const auto channels = [&] { return graph.values[node.inputs[1]].shape[1]; };
+  if (const auto* conv = node.as<Conv>()) return count(conv->window, channels(), node.inputs[0]);
+  if (const auto* grad = node.as<ConvDataGrad>()) {
+    return count(grad->conv.window, channels(), node.outputs[0]);
+  }
+  if (const auto* pool = node.as<MaxPool>()) return count(pool->window, 1, node.inputs[0]);
+  if (const auto* pool = node.as<SumPool>()) return count(pool->window, 1, node.inputs[0]);
+  return 0;
+}
+
 }  // namespace
 
 Order inverse(const Order& order) {
@@ -39,6 +57,7 @@ Order inverse(const Order& order) {
 
 Operand Builder::constant(const Tensor& tensor) {
   const bool is_float = tensor.type() == DataType::kFloat32;
+  if (!is_float) table_room_.spend(tensor.size());
   Operand result = operand(graph_.add_constant(
       is_float ? tensor : Tensor::of_floats(tensor.shape(), tensor.to_floats())));
   result.type = tensor.type();
@@ -47,6 +66,7 @@ Operand Builder::constant(const Tensor& tensor) {
 }
 
 Operand Builder::table(Shape shape, std::span<const float> values) {
+  table_room_.spend(std::ssize(values));
   return constant(Tensor::of_floats(std::move(shape), values));
 }
 
@@ -227,10 +247,12 @@ std::vector<ValueId> Builder::add(const Primitive& primitive, std::vector<ValueI
     graph_.nodes.pop_back();
     for (ValueId& output : outputs) {
       const Shape shape = graph_.shape(output);
+      require_room_for_tables(element_count(shape));
       output = table(shape, std::vector<float>(element_count(shape))).stored;
     }
     return outputs;
   }
+  tap_room_.spend(listed_taps(graph_, graph_.nodes.back()));
   for (const ValueId output : outputs) producers_[output] = graph_.nodes.size() - 1;
   return outputs;
 }

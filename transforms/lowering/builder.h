@@ -18,6 +18,7 @@
 #include <vector>
 
 #include "graph/graph.h"
+#include "graph/limits.h"
 #include "transforms/lowering/axis_tracking.h"
 
 namespace hone::core {
@@ -56,6 +57,8 @@ class Builder {
   [[nodiscard]] Operand operand(ValueId value) const { return {value, graph_.shape(value)}; }
   Operand constant(const Tensor& tensor);
   Operand table(Shape shape, std::span<const float> values);
+  // Comes before the work on tables whose size a file decides.
+  void require_room_for_tables(int64_t values) const { table_room_.require(values); }
   Operand scalar(float value) { return table({}, {&value, 1}); }
   // The graph's value of the operand's shape.
   ValueId value(const Operand& x);
@@ -99,6 +102,8 @@ class Builder {
 
   Graph& graph_;
   BatchSize batch_;
+  Allowance table_room_{limits::kTableValues};
+  Allowance tap_room_{limits::kWindowTaps};
   std::unordered_map<ValueId, size_t> producers_;
   std::map<std::tuple<size_t, Shape, ValueId>, ValueId> views_;
 };

@@ -45,7 +45,10 @@ Tensor Context::known_input(size_t index, AtBatch batch) {
   // Straight from the model, an integer is exact at any size.
   const auto constant = model_.constants.find(input_name(index));
   if (constant != model_.constants.end()) return constant->second;
-  return require_known(input(index), text("input \"", input_name(index), '"'), batch);
+  const Operand x = input(index);
+  Tensor known = require_known(x, text("input \"", input_name(index), '"'), batch);
+  limits::kListLength.check(known.size());
+  return known;
 }
 
 Tensor Context::require_known(const Operand& x, std::string_view what, AtBatch batch) {
@@ -58,7 +61,7 @@ Tensor Context::require_known(const Operand& x, std::string_view what, AtBatch b
 int64_t Context::known_integer(size_t index) { return known_single(index).to_integers().front(); }
 
 std::optional<Tensor> Context::find_known(const Operand& x) {
-  return x.known ? known_.compute(x, AtBatch::kActual) : std::nullopt;
+  return x.known ? known_.compute_if_cheap(x) : std::nullopt;
 }
 
 std::optional<float> Context::known_scalar(const Operand& x) {
@@ -107,7 +110,10 @@ void Context::follow(const Operand& statistic, const Operand& batch, Blend blend
   lowered_.statistics.push_back({statistic.stored, value(batch), blend, lowered_.graph.origin});
 }
 
-void Context::define(const std::string& name, Operand x) { operands_[name] = std::move(x); }
+void Context::define(const std::string& name, Operand x) {
+  check_size(x.shape);
+  operands_[name] = std::move(x);
+}
 
 Operand Context::lookup(const std::string& name) {
   if (const auto found = operands_.find(name); found != operands_.end()) return found->second;

@@ -130,6 +130,8 @@ class Scatterer {
 
   // Masks of the places, in none of which one place comes twice.
   std::vector<Operand> rounds(int64_t extent) {
+    constexpr int64_t kValuesInAVisit = 16;
+    context_.require_room_for_tables(kValuesInAVisit * places_.size());
     const std::vector<int64_t> places = context_.require_known(places_, "each index").to_integers();
     const int64_t inner = extent_between(places_.shape, axis_ + 1, places_.rank());
     std::map<std::array<int64_t, 3>, size_t> visits;
@@ -137,7 +139,10 @@ class Scatterer {
     for (int64_t i = 0; i < std::ssize(places); ++i) {
       const size_t round = visits[{i / inner / places_.shape[axis_],
                                    places[i] + (places[i] < 0 ? extent : 0), i % inner}]++;
-      if (round == masks.size()) masks.emplace_back(places.size());
+      if (round == masks.size()) {
+        context_.require_room_for_tables((std::ssize(masks) + 1) * std::ssize(places));
+        masks.emplace_back(places.size());
+      }
       masks[round][i] = 1;
     }
     std::vector<Operand> result(masks.size());
@@ -184,6 +189,7 @@ Operand linear_indices(Context& context, const Operand& x, int first, const Oper
   }
   Operand linear;
   for (int axis = first; axis < end; ++axis) {
+    context.require_room_for_tables(x.shape[axis]);
     std::vector<float> offsets(x.shape[axis]);
     const int64_t stride = extent_between(x.shape, axis + 1, end);
     for (int64_t i = 0; i < x.shape[axis]; ++i) offsets[i] = static_cast<float>(i * stride);

@@ -13,8 +13,27 @@ std::optional<Tensor> KnownValues::compute(const Operand& x, AtBatch batch) {
   if (!result) {
     std::optional<Graph> part = cut_out(x.stored, batch);
     if (!part || !compile_time_.evaluate) return std::nullopt;
+    room_.spend(folding_cost(*part));
     result = known_[{x.stored, batch}] = compile_time_.evaluate(*std::move(part)).at(0);
   }
+  return result->reshaped(x.shape);
+}
+
+std::optional<Tensor> KnownValues::compute_if_cheap(const Operand& x) {
+  constexpr AtBatch kBatch = AtBatch::kActual;
+  std::optional<Tensor> result = look_up(x.stored, kBatch);
+  if (result && x.size() <= kLargestDecidingInput) return result->reshaped(x.shape);
+  if (!spare_room_ || !compile_time_.evaluate) return std::nullopt;
+  std::optional<Graph> part = cut_out(x.stored, kBatch);
+  if (!part) return std::nullopt;
+  FoldingCost cost = folding_cost(*part);
+  cost.values += x.size();  // the caller's copy
+  if (!spare_room_->covers(cost)) {
+    spare_room_.reset();
+    return std::nullopt;
+  }
+  spare_room_->spend(cost);
+  if (!result) result = known_[{x.stored, kBatch}] = compile_time_.evaluate(*std::move(part)).at(0);
   return result->reshaped(x.shape);
 }
 

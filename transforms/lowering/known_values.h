@@ -8,6 +8,7 @@
 #include <optional>
 #include <utility>
 
+#include "transforms/folding_room.h"
 #include "transforms/lower.h"
 #include "transforms/lowering/builder.h"
 
@@ -25,8 +26,11 @@ class KnownValues {
   KnownValues(const Builder& builder, const CompileTime& compile_time)
       : builder_(builder), compile_time_(compile_time) {}
 
-  // Float32. Absent where the operand depends on state or on a large input.
+  // Float32. Absent where the operand depends on state or on a large input. Fails beyond the
+  // limits on folding.
   std::optional<Tensor> compute(const Operand& x, AtBatch batch);
+  // For a lowering that can leave the work to the step. Absent beyond those limits too.
+  std::optional<Tensor> compute_if_cheap(const Operand& x);
 
   void assume(ValueId value, AtBatch batch, Tensor floats) {
     known_[{value, batch}] = std::move(floats);
@@ -39,6 +43,8 @@ class KnownValues {
   const Builder& builder_;
   const CompileTime& compile_time_;
   std::map<std::pair<ValueId, AtBatch>, Tensor> known_;
+  FoldingRoom room_;
+  std::optional<FoldingRoom> spare_room_ = FoldingRoom();  // until it has fallen short
 };
 
 }  // namespace hone::core

@@ -1,6 +1,7 @@
 // Comparisons, logic and casts. False and true are 0 and 1.
 
 #include <limits>
+#include <utility>
 
 #include "transforms/branches.h"
 #include "transforms/lowering/compose.h"
@@ -74,6 +75,7 @@ void lower_if(Context& context) {
 void lower_trilu(Context& context) {
   const Operand x = context.input(0);
   if (x.rank() < 2) fail(ErrorKind::kInvalidArgument, to_string(x.shape), " is not a matrix");
+  context.require_room_for_tables(x.shape[x.rank() - 2] + x.shape.back());
   const auto counting = [&](int axis, float first) {
     std::vector<float> numbers(x.shape[x.rank() - 2 + axis]);
     for (float& number : numbers) number = first++;
@@ -95,8 +97,9 @@ Operand cast(Builder& builder, const Operand& x, DataType type) {
 }
 
 void lower_cast(Context& context) {
-  const auto type = static_cast<DataType>(context.attribute<int64_t>("to", 0));
-  context.set_output(cast(context, context.input(0), type));
+  const auto number = context.attribute<int64_t>("to", 0);
+  if (!std::in_range<int>(number)) fail(ErrorKind::kBadFile, number, " is no element type");
+  context.set_output(cast(context, context.input(0), static_cast<DataType>(number)));
 }
 
 void lower_cast_like(Context& context) {

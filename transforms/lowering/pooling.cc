@@ -47,19 +47,25 @@ Operand average_of_windows(Context& context, const Operand& image, const Window&
   if (window == Window{.size = {image.shape[2], image.shape[3]}, .stride = window.stride}) {
     return context.sum(image, {2, 3}, 1 / static_cast<float>(image.shape[2] * image.shape[3]));
   }
-  const Operand sums = context.apply(SumPool{with_overhang(context, window, image)}, {image});
+  const Window overhanging = with_overhang(context, window, image);
+  const Operand sums = context.apply(SumPool{overhanging}, {image});
   const bool count_padding = context.flag("count_include_pad");
+  if (window.pad_before == Window::Pair{} && overhanging.pad_after == Window::Pair{}) {
+    return context.affine(sums, 1 / static_cast<float>(element_count(window.size)));
+  }
+  context.require_room_for_tables(sums.shape[2] * sums.shape[3]);
   const auto rows = counted_taps(window, 0, image.shape[2], sums.shape[2], count_padding);
   const auto columns = counted_taps(window, 1, image.shape[3], sums.shape[3], count_padding);
   std::vector<float> factors;
   for (const int64_t row : rows) {
     for (const int64_t column : columns) factors.push_back(1 / static_cast<float>(row * column));
   }
+  // It counts against the limit even where it turns out to be uniform.
+  const Operand table = context.table({1, 1, sums.shape[2], sums.shape[3]}, factors);
   if (std::adjacent_find(factors.begin(), factors.end(), std::not_equal_to()) == factors.end()) {
     return context.affine(sums, factors.front());
   }
-  const Tensor table = Tensor::of_floats({1, 1, sums.shape[2], sums.shape[3]}, factors);
-  return context.binary(BinaryFunction::kMultiply, sums, context.constant(table));
+  return context.binary(BinaryFunction::kMultiply, sums, table);
 }
 
 // Pools the last two axes at once, and then each further spatial axis by itself.
@@ -105,6 +111,7 @@ Operand winning_places(Context& context) {
     fail(ErrorKind::kUnsupported, "the indices into ", to_string(x.shape), " would not be exact");
   }
 
+  context.require_room_for_tables(element_count(window.size) + winners.size());
   std::vector<float> taps;
   for (int64_t row = 0; row < window.size[0]; ++row) {
     for (int64_t column = 0; column < window.size[1]; ++column) {

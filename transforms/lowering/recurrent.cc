@@ -263,6 +263,7 @@ class RecurrentLayer {
   Operand unroll(Direction& direction, bool backwards, States& states) {
     const std::optional<Operand> lengths = read_lengths();
     if (!lengths && direction.is_usual_lstm()) return run_whole(direction, backwards, states);
+    limits::kTensors.check(steps_);
     const Operand projected = direction.project(as_rows(untraced(x_)));
     std::vector<Operand> outputs(steps_);
     for (int64_t i = 0; i < steps_; ++i) {
@@ -286,7 +287,8 @@ class RecurrentLayer {
   // between two layers cancels.
   Operand run_whole(Direction& direction, bool backwards, States& states) {
     int64_t group = std::min(std::clamp<int64_t>(samples_ / 2, 4, 16), samples_);
-    while (samples_ % group != 0) ++group;
+    constexpr int64_t kLargestTried = 1024;
+    while (samples_ % group != 0) group = group < kLargestTried ? group + 1 : samples_;
     const int64_t groups = samples_ / group;
     const auto regrouped = [&](const Operand& x, const Shape& shape) {
       return context_.transpose(context_.reshape(x, shape), {1, 0, 2, 3});

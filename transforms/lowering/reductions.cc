@@ -66,6 +66,11 @@ Operand mean_of(Context& context, const Operand& x, const Axes& axes) {
 
 Operand largest_of(Context& context, const Operand& x, const Axes& axes) {
   if (x.size() == 0) return context.affine(sum_of(context, x, axes), 1, -kUnbounded);
+  constexpr int64_t kLargestWindow = 1 << 16;  // a kernel lists each of its taps
+  if (axes.size() > 1 && count_along(x, axes) > kLargestWindow) {
+    return largest_of(context, largest_of(context, x, {axes.back()}),
+                      {axes.begin(), axes.end() - 1});
+  }
   return largest_and_place(context, x, axes).first;
 }
 

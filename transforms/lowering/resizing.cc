@@ -146,7 +146,10 @@ class Resampler {
     const double radius = std::ceil((mode_ == "cubic" ? 2 : 1) / squeeze);
     const auto last = static_cast<double>(axis.from - 1);
     const bool excludes = context_.flag("exclude_outside");
-    std::vector<Tap> taps(nearest ? 1 : static_cast<size_t>(2 * radius));
+    const int64_t count = nearest ? 1 : static_cast<int64_t>(2 * radius);
+    limits::kTensors.check(count);
+    context_.require_room_for_tables(2 * count * axis.to);
+    std::vector<Tap> taps(count);
     for (const double source : sources) {
       double place =
           nearest ? nearest_to(axis, static_cast<float>(source)) : std::floor(source) + 1 - radius;

@@ -140,6 +140,8 @@ void lower_pad(Context& context) {
     fail(ErrorKind::kBadFile, to_string(y.shape), " cannot be padded in the mode \"", mode, '"');
   }
   for (const int axis : axes) {
+    if (before[axis] + after[axis] == 0) continue;
+    context.require_room_for_tables(before[axis] + y.shape[axis] + after[axis]);
     Shape places;
     for (int64_t place = -before[axis]; place < y.shape[axis] + after[axis]; ++place) {
       places.push_back(repeated_place(mode, place, y.shape[axis]));

@@ -42,9 +42,10 @@ class HeadResizer {
   }
 
  private:
-  Operator* producer(const std::string& value) {
+  Operator* view_behind(const std::string& value) {
     const Operator* op = index_.producer(value);
-    return op == nullptr ? nullptr : &model_.operators[op - model_.operators.data()];
+    return op == nullptr || op->inputs.empty() ? nullptr
+                                               : &model_.operators[op - model_.operators.data()];
   }
 
   void resize_weight(const Operator& head, const std::string& weight) {
@@ -53,9 +54,9 @@ class HeadResizer {
     bool classes_first = is_conv || head.find<int64_t>("transB").value_or(0) != 0;
     std::vector<Operator*> views;
     std::string value = head.inputs.size() > 1 ? head.inputs[1] : "";
-    for (; index_.reads(value) == 1 && producer(value) != nullptr;
-         value = views.back()->inputs.at(0)) {
-      views.push_back(producer(value));
+    for (; index_.reads(value) == 1 && view_behind(value) != nullptr;
+         value = views.back()->inputs[0]) {
+      views.push_back(view_behind(value));
       if (is_operator(views.back(), "Transpose")) classes_first = !classes_first;
     }
     Parameter& parameter = *find_parameter(promoted_, weight);
@@ -72,18 +73,18 @@ class HeadResizer {
   }
 
   // A parameter with one value for each class, perhaps behind a Reshape or the like.
-  void resize_vector(const std::string& value) {
+  void resize_vector(std::string value) {
     if (index_.varies(value)) return;
-    if (Operator* view = producer(value); view != nullptr && !view->inputs.empty()) {
+    while (Operator* view = view_behind(value)) {
       retarget(*view);
-      return resize_vector(view->inputs[0]);
+      value = view->inputs[0];
     }
     Parameter* parameter = find_parameter(promoted_, value);
-    if (parameter == nullptr || !parameter->is_state() || parameter->shape.empty() ||
-        element_count(parameter->shape) != old_classes_) {
-      return;
-    }
-    *std::find(parameter->shape.rbegin(), parameter->shape.rend(), old_classes_) = classes_;
+    if (parameter == nullptr || !parameter->is_state()) return;
+    Shape& shape = parameter->shape;
+    const auto extent = std::find(shape.rbegin(), shape.rend(), old_classes_);
+    if (extent == shape.rend() || element_count(shape) != old_classes_) return;
+    *extent = classes_;
     note(*parameter);
   }
 
