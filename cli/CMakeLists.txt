@@ -4,9 +4,25 @@ if(CMAKE_CROSSCOMPILING)
   set(library hone::hone_static)
 endif()
 
-# All but main(), so that tests can reach the parts.
-hone_library(hone_cli_parts
+# Arrays and batches, which the fuzz targets use too.
+hone_library(hone_cli_data
   USES fmt::fmt ${library}
+  SOURCES
+    data/dataset.cc
+    data/element_type.cc
+    data/feature_cache.cc
+    data/mapped_file.cc
+    data/named_array.cc
+    data/npy.cc
+    data/npy_header.cc
+    data/sample_order.cc
+    data/synthetic_batch.cc
+    output/text.cc
+)
+
+# All else but main(), so that tests can reach the parts.
+hone_library(hone_cli_parts
+  USES hone_cli_data
   PRIVATELY_USES CLI11::CLI11 nlohmann_json::nlohmann_json
   SOURCES
     arguments.cc
@@ -18,15 +34,6 @@ hone_library(hone_cli_parts
     commands/train.cc
     commands/verify.cc
     commands/train_setup.cc
-    data/dataset.cc
-    data/element_type.cc
-    data/feature_cache.cc
-    data/mapped_file.cc
-    data/named_array.cc
-    data/npy.cc
-    data/npy_header.cc
-    data/sample_order.cc
-    data/synthetic_batch.cc
     destination.cc
     interruption.cc
     output/event.cc
@@ -34,7 +41,6 @@ hone_library(hone_cli_parts
     output/profile_report.cc
     output/progress_bar.cc
     output/table.cc
-    output/text.cc
     output/training_log.cc
     recipe_options.cc
 )
