@@ -4,8 +4,10 @@ hone_library(hone_graph
     graph.cc
     launch.cc
     layout.cc
+    mend_names.cc
     model.cc
     primitives.cc
+    printable.cc
     shape.cc
     shape_rules.cc
     subgraphs.cc

@@ -2,6 +2,8 @@
 
 #include <sstream>
 
+#include "graph/printable.h"
+
 namespace hone::core {
 
 void TextPart::write_literal(std::ostream& stream, const void* literal) {
@@ -17,7 +19,7 @@ std::string text_of_parts(std::initializer_list<TextPart> parts) {
 }
 
 void fail_with_parts(ErrorKind kind, std::initializer_list<TextPart> parts) {
-  throw Error(kind, text_of_parts(parts));
+  throw Error(kind, printable(text_of_parts(parts)));
 }
 
 }  // namespace hone::core

@@ -50,7 +50,7 @@ LossKind resolve(LossKind kind, Activation activation, DataType label_type) {
   if (kind != LossKind::kAutomatic) return kind;
   if (activation == Activation::kNone && is_floating(label_type)) {
     fail(ErrorKind::kInvalidArgument, "the labels are ", to_string(label_type),
-         ", so the loss has to be named. Class labels are integers");
+         ", so the loss has to be named: cross-entropy for classes, or another for real values");
   }
   return LossKind::kCrossEntropy;
 }
@@ -133,7 +133,7 @@ Loss on_class_labels(Graph& graph, const OutputTail& tail, const LossOptions& op
 Loss on_distributions(Graph& graph, const OutputTail& tail, const LossOptions& options,
                       const std::optional<Shape>& given) {
   if (options.ignored_label) {
-    fail(ErrorKind::kInvalidArgument, "only class labels can be ignored, and these are floats of ",
+    fail(ErrorKind::kInvalidArgument, "only class labels can be ignored, and these have ",
          "the output's shape");
   }
   Builder builder(graph);
@@ -167,7 +167,9 @@ Loss unweighted_loss(Graph& graph, ValueId output, LossOptions options,
   options.kind = resolve(options.kind, tail.activation, label_type);
   if (options.kind == LossKind::kCrossEntropy) {
     const Shape shape = graph.shape(output);
-    const bool are_soft = label_shape && is_floating(label_type) && labels_fit(label_shape, shape);
+    // Integers of just the output's shape are one-hot.
+    const bool are_soft = label_shape && (is_floating(label_type) ? labels_fit(label_shape, shape)
+                                                                  : *label_shape == shape);
     return (are_soft ? on_distributions : on_class_labels)(graph, tail, options, label_shape);
   }
   if (shapes_cross_entropy(options)) {

@@ -163,12 +163,12 @@ Lowered lower(const PromotedModel& promoted, std::span<const Shape> input_shapes
   try {
     return lower_at(batch, promoted, input_shapes, compile_time);
   } catch (const Error& first) {
-    if (!batch.free) throw;
+    if (!batch.free || first.kind() == ErrorKind::kOutOfMemory) throw;
     batch.rewrites_targets = false;
     try {
       return lower_at(batch, promoted, input_shapes, compile_time);
-    } catch (const Error&) {
-      throw Error(first);
+    } catch (const Error& second) {
+      throw Error(second.kind() == ErrorKind::kOutOfMemory ? second : first);
     }
   }
 }

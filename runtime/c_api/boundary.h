@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <cstring>
 #include <span>
 #include <string>
@@ -15,6 +16,9 @@
 #include "hone/hone.h"
 
 namespace hone::core {
+
+// As many whole characters as fit, and a NUL. Returns their length.
+size_t copy_text(std::string_view text, std::span<char> room) noexcept;
 
 // Inside a catch block: keeps the exception's text for hone_last_error(), and gives its status.
 hone_status record_exception() noexcept;
@@ -37,6 +41,9 @@ T* not_null(T* pointer, std::string_view name) {
 
 template <typename T>
 std::span<const T> list_of(const T* first, size_t count, std::string_view name) {
+  if (count > PTRDIFF_MAX / sizeof(T)) {
+    fail(ErrorKind::kInvalidArgument, '`', name, "` cannot have a size of ", count);
+  }
   return {count > 0 ? not_null(first, name) : first, count};
 }
 
@@ -85,7 +92,7 @@ auto look_up(const Table& table, const Enum& value, std::string_view name) {
 template <typename Struct>
 size_t shared_size(const Struct* given, std::string_view name) {
   const size_t size = not_null(given, name)->struct_size;
-  if (size <= sizeof(size_t)) {
+  if (size <= sizeof(size_t) || size % alignof(size_t) != 0) {
     fail(ErrorKind::kInvalidArgument, "the struct_size of `", name, "` is ", size,
          ", and has to be the struct's sizeof");
   }

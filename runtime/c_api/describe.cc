@@ -165,8 +165,8 @@ hone_status hone_verify(hone_session* session, const hone_tensor* inputs, size_t
                       session->labels.view(labels, label_count, "labels"));
     hone_verification result = {
         .agrees = found.agrees, .compared = found.nodes, .error = found.error};
-    found.layer.copy(result.layer, sizeof(result.layer) - 1);
-    found.primitive.copy(result.primitive, sizeof(result.primitive) - 1);
+    core::copy_text(found.layer, result.layer);
+    core::copy_text(found.primitive, result.primitive);
     core::fill(verification, "verification", result);
   });
 }

@@ -49,8 +49,8 @@ hone_session* open(Model model, const hone_options* given,
 hone_device describe_device(hone_backend backend, std::string_view name,
                             std::string_view features) {
   hone_device device = {.backend = backend, .threads = threads_for(backend, 0)};
-  name.copy(device.name, sizeof(device.name) - 1);
-  features.copy(device.features, sizeof(device.features) - 1);
+  copy_text(name, device.name);
+  copy_text(features, device.features);
   return device;
 }
 

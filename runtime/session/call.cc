@@ -11,6 +11,39 @@ std::string list_names(std::span<const Port> ports) {
   return names;
 }
 
+bool fits_past_batch(std::span<const int64_t> shape, std::span<const Dimension> declared) {
+  return std::equal(shape.begin() + 1, shape.end(), declared.begin() + 1, declared.end(),
+                    [](int64_t given, const Dimension& wanted) {
+                      return wanted.extent == kFreeExtent || wanted.extent == given;
+                    });
+}
+
+// Grey images often come with no channel axis, or with it at the other end. Giving them the one
+// that the model declares moves no element. `room` holds the new shape.
+void place_lone_channel(ArrayView& array, std::span<const Dimension> declared,
+                        std::span<int64_t> room) {
+  const size_t rank = declared.size();
+  if (array.shape.empty() || array.row_stride != 0 || rank < 2 || rank > room.size() ||
+      fits_past_batch(array.shape, declared)) {
+    return;
+  }
+  std::span<const int64_t> plane = array.shape.subspan(1);
+  if (array.shape.size() == rank && rank >= 4 && (plane.back() == 1 || plane.front() == 1)) {
+    plane = plane.back() == 1 ? plane.first(rank - 2) : plane.last(rank - 2);
+  }
+  if (plane.size() != rank - 2) return;
+  const std::span<int64_t> shape = room.first(rank);
+  shape[0] = array.shape[0];
+  for (const size_t axis : {size_t{1}, rank - 1}) {
+    std::ranges::copy(plane, shape.begin() + (axis == 1 ? 2 : 1));
+    shape[axis] = 1;
+    if (declared[axis].extent == 1 && fits_past_batch(shape, declared)) {
+      array.shape = shape;
+      return;
+    }
+  }
+}
+
 }  // namespace
 
 size_t find_port(std::span<const Port> ports, std::string_view kind, std::string_view name,
@@ -34,6 +67,7 @@ void Call::match(std::span<const Port> input_ports, std::span<const Port> output
          input_count, ": ", list_names(input_ports));
   }
   arrays.assign(input_count, {});
+  grey_shapes.resize(input_count);
   for (size_t place = 0; place < input_count; ++place) {
     const size_t index = find_port(input_ports, "input", inputs[place].name, place);
     const std::string& name = input_ports[index].name;
@@ -42,6 +76,9 @@ void Call::match(std::span<const Port> input_ports, std::span<const Port> output
     }
     arrays[index] = inputs[place];
     arrays[index].name = name;
+    if (const auto& declared = input_ports[index].dimensions) {
+      place_lone_channel(arrays[index], *declared, grey_shapes[index]);
+    }
   }
 
   labelled_outputs.clear();

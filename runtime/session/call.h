@@ -2,6 +2,7 @@
 // so that matching allocates nothing once it is warm.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <map>
 #include <set>
@@ -35,6 +36,9 @@ struct Call {
   std::vector<size_t> labelled_outputs;  // by label
   // The inputs whose values were read to build its graph, such as a Reshape's target.
   std::set<size_t> deciding_inputs;
+
+  std::vector<std::array<int64_t, kMaxRank>>
+      grey_shapes;  // by input, where its shape is not the caller's
 
   // An array with no name stands for the port at its own place. Fails, listing the model's names,
   // unless each input is given once, and some labels in the modes that take them.

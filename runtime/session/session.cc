@@ -6,6 +6,7 @@
 
 #include "formats/fingerprint.h"
 #include "formats/safetensors.h"
+#include "graph/mend_names.h"
 #include "transforms/append_optimizer.h"
 #include "transforms/edits/cut_at.h"
 
@@ -41,6 +42,7 @@ Session::Session(Model model, SessionOptions options, std::unique_ptr<Backend> b
       programs_(store_, *backend_, options_.memory_budget) {
   check_options(options_);
   for (std::filesystem::path& source : sources_) source = absolute(source);
+  mend_names(model);
   add_outputs(model, options_.edits.outputs);
   auto [promoted, weights] = promote_parameters(std::move(model));
   original_ = std::move(promoted);

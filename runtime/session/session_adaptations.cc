@@ -31,6 +31,7 @@ std::optional<std::string> fault_of(const PromotedModel& promoted) try {
                evaluate_on_reference_backend);
   return std::nullopt;
 } catch (const Error& error) {
+  if (error.kind() == ErrorKind::kOutOfMemory) throw;
   return error.what();
 }
 

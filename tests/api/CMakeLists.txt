@@ -1,13 +1,14 @@
 hone_test(api_test
-  USES hone::hone hone_test_support protozero::protozero
+  USES hone::hone hone_test_faults hone_test_support protozero::protozero
   SOURCES
-    allocations.cc
     boundary_test.cc
     caffe2_test.cc
+    faults_test.cc
     from_c.c
     headers_test.cc
     inputs_test.cc
     memory_test.cc
+    misuse_test.cc
     operators_test.cc
     recipes_test.cc
     resuming_test.cc

@@ -128,6 +128,46 @@ TEST(Boundary, KeepsEachThreadsLastErrorApart) {
   EXPECT_STREQ(hone_last_error(), "`session` is null");
 }
 
+TEST(Boundary, KeepsNamesAsTextInCheckpointsExportsAndMessages) {
+  const std::string odd = "\"\\\x1b[2J\n\xe2\x80\xae";  // NOLINT(misc-misleading-bidirectional)
+  const std::string given = odd + std::string("\xff\0é", 4);
+  const std::string mended = odd + R"(\xff\x00é)";
+  core::ModelBuilder builder;
+  const std::string x = builder.dense(given, builder.input(given + "in", {1, 2}), 2, 3);
+  const std::vector<std::byte> file = core::serialize_onnx(
+      builder.finish({builder.add("MatMul", {x, builder.weight("__metadata__", {3, 3})})}));
+  Session session = Session::open(file);
+  EXPECT_EQ(session.inputs().at(0).name, mended + "in");
+
+  const Samples samples(Shape{3, 2});
+  session.train_step(samples.inputs().named(session.inputs().at(0).name.c_str()), samples.labels());
+  const std::vector<std::byte> saved = session.checkpoint_bytes();
+  EXPECT_TRUE(core::parse_checkpoint(saved).tensors.contains(mended + ".weight"));
+  Session resumed = Session::open(file);
+  resumed.load_checkpoint(saved);
+  EXPECT_EQ(first_output(resumed, samples.inputs()), first_output(session, samples.inputs()));
+
+  const core::TemporaryFolder folder;
+  session.export_onnx(folder / "tuned");
+  EXPECT_EQ(Session::open(folder / "tuned").inputs().at(0).name, mended + "in");
+  EXPECT_TRUE(is_refused(HONE_INVALID_ARGUMENT,
+                         R"(""\\x1b[2J\x0a\xe2\x80\xae\xff\x00éin" has shape)",
+                         [&] { session.infer(Samples(1).inputs()); }));
+}
+
+TEST(Boundary, CutsTheMiddleOutOfAVeryLongMessageBetweenCharacters) {
+  std::string name;
+  for (int i = 0; i < 10'000; ++i) name += "層";
+  for (const char* shift : {"", "a", "ab"}) {
+    const std::string input = shift + name + shift;
+    EXPECT_TRUE(is_invalid("層 [...] 層", [&] {
+      const hone_tensor tensor = {.name = input.c_str(), .type = HONE_UINT8, .rank = 1};
+      return hone_train_step(open_classifier().handle(), &tensor, 1, nullptr, 0, nullptr);
+    }()));
+    EXPECT_TRUE(std::string_view(hone_last_error()).ends_with("its inputs are \"input\""));
+  }
+}
+
 TEST(Boundary, GivesOutputsTheModelsTypesAndALifeOfTheirOwn) {
   core::ModelBuilder builder;
   core::Model model = builder.finish({builder.add("Relu", {builder.input("x", {1, 2})}, {}, "y")});

@@ -1,8 +1,6 @@
-// What a session allocates, the budget, and running out.
-#include <functional>
-
-#include "tests/api/allocations.h"
+// What a session allocates, and the budget.
 #include "tests/api/session_fixture.h"
+#include "tests/support/faults.h"
 #include "tests/support/residual_tower.h"
 
 namespace hone {
@@ -20,21 +18,6 @@ class Memory : public SessionFixture {
   const Samples images = Samples(Shape{4, 3, 8, 8});
 };
 INSTANTIATE_TEST_SUITE_P(, Memory, every_backend(), backend_name);
-
-// Runs out of memory after no allocation, after one, and so on, until the call succeeds.
-void fail_each_allocation(const std::function<hone_status()>& call,
-                          const std::function<void()>& after_failure) {
-  for (int64_t allowed = 0;; allowed += 1 + allowed / 128) {
-    hone_status status = HONE_OK;
-    limit_allocations(allowed, [&] { status = call(); });
-    if (status == HONE_OK) {
-      EXPECT_GT(allowed, 0);
-      return;
-    }
-    ASSERT_EQ(status, HONE_OUT_OF_MEMORY) << hone_last_error() << " after " << allowed;
-    after_failure();
-  }
-}
 
 TEST_P(Memory, IsNotAllocatedByWarmCallsNorForANewLearningRate) {
   const Samples full(4);
@@ -108,55 +91,6 @@ TEST_P(Memory, IsReleasedWithoutLosingTraining) {
     expect_close(first_output(session, samples.inputs()), first_output(twin, samples.inputs()));
   }
   EXPECT_EQ(state_bytes(session), state_bytes(twin));
-}
-
-TEST_P(Memory, RunningOutInAStepChangesNothing) {
-  const Samples samples(2);
-  const TensorView inputs = samples.inputs();
-  const TensorView labels = samples.labels();
-  Session session = open();
-  Session twin = open();
-  session.infer(inputs);  // so that training may have to move the weights
-  fail_each_allocation(
-      [&] {
-        return hone_train_step(session.handle(), Tensors(inputs).data(), 1, Tensors(labels).data(),
-                               1, nullptr);
-      },
-      [&] { ASSERT_EQ(session.step_count(), 0); });
-  train(twin, samples);
-  EXPECT_EQ(state_bytes(session), state_bytes(twin));
-}
-
-TEST_P(Memory, RunningOutWithACheckpointChangesNeitherTheFileNorTheSession) {
-  const Samples samples(2);
-  const std::string path = folder / "checkpoint";
-  Session session = open({.optimizer = Sgd{0.1F}});
-  session.save_checkpoint(path);
-  const std::vector<std::byte> old_file = core::read_file(path);
-  train(session, samples);
-  fail_each_allocation([&] { return hone_save_checkpoint(session.handle(), path.c_str()); },
-                       [&] { ASSERT_EQ(core::read_file(path), old_file); });
-
-  const std::vector<float> saved = first_output(session, samples.inputs());
-  train(session, samples);
-  const std::vector<float> latest = first_output(session, samples.inputs());
-  fail_each_allocation([&] { return hone_load_checkpoint(session.handle(), path.c_str()); },
-                       [&] { ASSERT_EQ(first_output(session, samples.inputs()), latest); });
-  EXPECT_EQ(first_output(session, samples.inputs()), saved);
-}
-
-TEST_P(Memory, RunningOutWhileOpeningOrExportingIsAnError) {
-  const std::vector<std::byte> file = core::serialize_onnx(core::small_classifier());
-  const std::string path = folder / "out.onnx";
-  const Options options = {.backend = GetParam(), .threads = 2};
-  const detail::COptions converted(options);
-  hone_session* session = nullptr;
-  fail_each_allocation(
-      [&] { return hone_open_memory(file.data(), file.size(), converted.get(), &session); },
-      [&] { ASSERT_EQ(session, nullptr); });
-  fail_each_allocation([&] { return hone_export(session, path.c_str(), 0); },
-                       [&] { ASSERT_TRUE(std::filesystem::is_empty(folder.path())); });
-  hone_close(session);
 }
 
 }  // namespace

@@ -149,6 +149,23 @@ TEST_P(Steps, RefuseBadInputByItsCauseAndChangeNothing) {
   EXPECT_EQ(state_bytes(session), state_bytes(twin));
 }
 
+TEST_P(Steps, TakeGreyImagesWhereverTheirChannelIsAndOneHotIntegers) {
+  const Samples samples(2);
+  const float clean = open().train_step(samples.inputs(), samples.labels());
+  for (const Shape& shape : {Shape{2, 6, 6}, Shape{2, 6, 6, 1}}) {
+    EXPECT_EQ(open().train_step(TensorView(samples.pixels, shape), samples.labels()), clean);
+  }
+  const std::vector<uint8_t> one_hot = {1, 0, 0, 0, 1, 0};
+  EXPECT_NEAR(open().train_step(samples.inputs(), TensorView(one_hot, {2, 3})), clean, 1e-5);
+
+  core::ModelBuilder builder;
+  Session colour =
+      open({}, builder.finish({builder.add("Relu", {builder.input("x", {1, 2, 6, 6})})}));
+  EXPECT_TRUE(is_refused(HONE_INVALID_ARGUMENT, "channels_last", [&] {
+    colour.infer(TensorView(samples.pixels, {1, 6, 6, 2}));
+  }));
+}
+
 TEST_P(Steps, FindANanThatNoGradientWouldShow) {
   Samples samples(2);
   samples.pixels[40] = kNan;

@@ -1,8 +1,8 @@
 // Choosing what trains, adapting the model, features, and values in memory.
 #include <algorithm>
 
-#include "tests/api/allocations.h"
 #include "tests/api/session_fixture.h"
+#include "tests/support/faults.h"
 #include "tests/support/folded_network.h"
 
 namespace hone {

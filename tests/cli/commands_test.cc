@@ -86,7 +86,7 @@ TEST_F(Tool, KeepsNamesFromAFileAsText) {
   const auto x = builder.input(name + "\xff", {1, 3});
   save_model("names.onnx", builder.finish({builder.dense(name, x, 3, 3)}));
 
-  EXPECT_THAT(json("inspect names.onnx").fields("input", "name"), ElementsAre(name + "\uFFFD"));
+  EXPECT_THAT(json("inspect names.onnx").fields("input", "name"), ElementsAre(name + R"(\xff)"));
   for (const std::string command : {"inspect names.onnx", "bench names.onnx --seconds 0 --profile",
                                     "infer names.onnx --data wrong=x.npy --out out"}) {
     const Outcome outcome = hone(command);

@@ -21,9 +21,8 @@ hone_test(runtime_test
 if(HONE_USE_VULKAN AND NOT CMAKE_CROSSCOMPILING)
   # With the C ABI's own objects, so that the tests and the library share volk's table.
   hone_test(vulkan_test
-    USES hone_kernel_cases
+    USES hone_kernel_cases hone_test_faults
     SOURCES
-      ../api/allocations.cc
       vulkan/kernels_test.cc
       vulkan/session_test.cc
       $<TARGET_OBJECTS:hone_c_api>

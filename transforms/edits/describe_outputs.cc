@@ -11,7 +11,8 @@ std::vector<Shape> output_shapes_at(const PromotedModel& promoted, int64_t batch
                                     const Evaluator& evaluate) try {
   const Model& model = promoted.model;
   return probe_shapes(promoted, output_names(model), sample_shapes(model, batch), evaluate);
-} catch (const Error&) {
+} catch (const Error& error) {
+  if (error.kind() == ErrorKind::kOutOfMemory) throw;
   return {};
 }
 

@@ -86,8 +86,12 @@ size_t find_input(std::span<const Port> inputs, std::string_view name) {
 }
 
 void refuse_inputs(std::span<const Port> inputs, std::string_view cause) {
-  const std::string lines = to_string(Model{.inputs = {inputs.begin(), inputs.end()}});
-  fail(ErrorKind::kInvalidArgument, cause, ". The model has:\n", lines.substr(0, lines.size() - 1));
+  std::string list;
+  for (const Port& input : inputs) {
+    const std::string line = to_string(Model{.inputs = {input}});
+    list += (list.empty() ? "" : "; ") + line.substr(0, line.size() - 1);
+  }
+  fail(ErrorKind::kInvalidArgument, cause, ". The model has ", list.empty() ? "no input" : list);
 }
 
 }  // namespace hone::core

@@ -14,10 +14,10 @@
 #include "runtime/run_once.h"
 #include "runtime/session/session.h"
 #include "runtime/vulkan/loader.h"
-#include "tests/api/allocations.h"
 #include "tests/api/session_fixture.h"
 #include "tests/runtime/vulkan/least_limits.h"
 #include "tests/support/fails_with.h"
+#include "tests/support/faults.h"
 #include "tests/support/residual_tower.h"
 
 namespace hone {
