@@ -1,3 +1,4 @@
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Collections.singletonList;
 import static org.junit.Assert.assertArrayEquals;
 import static org.junit.Assert.assertEquals;
@@ -19,6 +20,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.FloatBuffer;
 import java.nio.channels.FileChannel;
+import java.nio.file.Files;
 import java.util.Collections;
 import java.util.List;
 import java.util.Random;
@@ -51,6 +53,18 @@ public final class SessionTest {
     HoneException error = assertThrows(HoneException.class, call);
     assertEquals(status, error.getStatus());
     return error.getMessage();
+  }
+
+  @Test
+  public void namesThatAreNotUtf8StayText() throws IOException {
+    String model = new String(Files.readAllBytes(MODEL.toPath()), ISO_8859_1);
+    File odd = folder.newFile();
+    Files.write(odd.toPath(), model.replace("image", "\033\377\0\303\251").getBytes(ISO_8859_1));
+    try (Session session = Session.open(odd, null)) {
+      session.trainStep(images.named("\033\\xff\\x00\u00e9"), labels);
+      String message = failure(Status.INVALID_ARGUMENT, () -> session.infer(labels));
+      assertTrue(message, message.contains("\"\\x1b\\xff\\x00\u00e9\" has shape"));
+    }
   }
 
   @Test

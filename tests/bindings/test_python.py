@@ -39,14 +39,35 @@ def test_fine_tunes_and_exports(model, tmp_path):
         IMAGES.astype(np.float64),
         IMAGES.astype(">f4"),
         np.asfortranarray(IMAGES),
+        IMAGES[:, 0],
+        IMAGES.transpose(0, 2, 3, 1),
         np.repeat(IMAGES, 2, axis=0)[::2],
         np.frombuffer(IMAGES.tobytes(), np.float32).reshape(IMAGES.shape),
         np.frombuffer(b"." + IMAGES.tobytes(), np.float32, offset=1).reshape(IMAGES.shape),
     ],
-    ids=["list", "dict", "double", "big-endian", "fortran", "strided", "read-only", "unaligned"],
+    ids="list dict double big-endian fortran grey nhwc strided read-only unaligned".split(),
 )
 def test_takes_the_same_values_in_any_form(model, images):
     assert first_loss(model, images) == first_loss(model)
+
+
+@pytest.mark.parametrize("dtype", ["?", "u1", "i1", ">i2", "u4", "u8", "f2", ">f2", ">f8"])
+def test_takes_data_and_labels_of_every_type(model, dtype):
+    images, labels = IMAGES.round(), LABELS % 2
+    clean = first_loss(model, images, labels)
+    for form in (labels, labels[:, None], np.eye(10)[labels]):
+        loss = first_loss(model, images.astype(dtype), form.astype(dtype), loss="cross_entropy")
+        assert loss == pytest.approx(clean, 1e-5)
+
+
+def test_names_that_are_not_utf8_stay_text(model):
+    odd = model.read_bytes().replace(b"image", b"\x1b\xff\0\xc3\xa9")
+    session = hone.Session(odd)
+    [port] = session.inputs
+    assert port.name == "\x1b\\xff\\x00é"
+    session.train_step({port.name: IMAGES}, LABELS)
+    with pytest.raises(hone.InvalidArgumentError, match=r'"\\x1b\\xff\\x00é" has shape'):
+        session.infer(LABELS)
 
 
 @pytest.mark.parametrize("labels", [list(range(8)), LABELS.astype(complex), LABELS.astype(str)])
