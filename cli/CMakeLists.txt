@@ -11,6 +11,7 @@ hone_library(hone_cli_data
     data/dataset.cc
     data/element_type.cc
     data/feature_cache.cc
+    data/label_reader.cc
     data/mapped_file.cc
     data/named_array.cc
     data/npy.cc
@@ -18,6 +19,7 @@ hone_library(hone_cli_data
     data/sample_order.cc
     data/synthetic_batch.cc
     output/text.cc
+    pending_file.cc
 )
 
 # All else but main(), so that tests can reach the parts.

@@ -92,9 +92,20 @@ void add_edits(CLI::App& command, Options& options, PreprocessingFlags& preproce
   command.option_defaults()->group("Options");
 }
 
+// The flag takes all the words that follow it, and so a MODEL among them has to be handed back.
 CLI::Option* add_arrays(CLI::App& command, const std::string& flag,
                         std::vector<std::string>& target, const std::string& help) {
-  return command.add_option(flag, target, help)->type_name("[NAME=]FILE");
+  const auto assign = [&command, &target](const std::vector<std::string>& words) {
+    target = words;
+    CLI::Option& model = *command.get_option("MODEL");
+    const auto last = std::find_if(target.rbegin(), target.rend() - 1,
+                                   [](const std::string& word) { return !word.ends_with(".npy"); });
+    if (model.count() > 0 || last == target.rend() - 1) return;
+    model.add_result(*last);
+    target.erase(last.base() - 1);
+  };
+  return command.add_option_function<std::vector<std::string>>(flag, assign, help)
+      ->type_name("[NAME=]FILE");
 }
 
 CLI::Option* add_keep_batch_norm(CLI::App& command, ExportOptions& options) {

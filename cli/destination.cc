@@ -1,10 +1,6 @@
 #include "cli/destination.h"
 
-#include <unistd.h>
-
-#include <cstdlib>
-#include <string>
-
+#include "cli/pending_file.h"
 #include "cli/refusal.h"
 
 namespace hone::cli {
@@ -18,22 +14,15 @@ bool same_file(const fs::path& a, const fs::path& b) {
          fs::weakly_canonical(fs::absolute(a)) == fs::weakly_canonical(fs::absolute(b));
 }
 
-// Only making a file shows that one can be made.
-bool can_create_beside(const fs::path& path) {
-  std::string probe = path.string() + ".XXXXXX";
-  const int file = mkstemp(probe.data());
-  if (file < 0) return false;
-  close(file);
-  return unlink(probe.c_str()) == 0;
-}
-
 }  // namespace
 
 void check_destination(const fs::path& path, const std::vector<fs::path>& keep) {
-  if (!can_create_beside(path)) refuse("cannot write {}: {}", path.string(), system_cause());
-  if (fs::exists(path) && !fs::is_regular_file(path)) {
+  std::error_code unreachable;
+  if (fs::exists(path, unreachable) && !fs::is_regular_file(path)) {
     refuse("cannot write {}: it is not a regular file", path.string());
   }
+  // Only writing a file shows that one can be written, and that the disk is not full already.
+  const PendingFile probe(path, {" "});
   for (const fs::path& kept : keep) {
     if (!kept.empty() && same_file(path, kept)) {
       refuse("writing {} would overwrite {}, which this command also uses; choose another path",

@@ -60,7 +60,11 @@ void run(const InferArguments& arguments, Format format) {
 
   const Outputs outputs = session.infer(inputs);
   const Paths paths = prepare_destinations(arguments.out, outputs.size(), keep);
-  for (size_t index = 0; index < outputs.size(); ++index) write_npy(paths[index], outputs[index]);
+  // All are written first, so that a full disk leaves no mix of earlier and new results.
+  std::vector<PendingFile> files;
+  for (const TensorView& output : outputs.views())
+    files.push_back(write_npy(paths[files.size()], output));
+  for (PendingFile& file : files) file.commit();
   print_outputs(outputs, paths, format);
 }
 

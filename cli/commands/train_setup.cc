@@ -22,7 +22,8 @@ constexpr uint64_t kMemoryShareDivisor = 4;  // features may take a quarter of t
 using Paths = std::vector<std::filesystem::path>;
 
 void check_trainable(const Session& session) {
-  const std::vector<std::string> blockers = session.blockers();
+  std::vector<std::string> blockers = session.blockers();
+  for (std::string& blocker : blockers) blocker = printable(blocker);
   if (!blockers.empty()) refuse("this model can't be trained:\n  {}", fmt::join(blockers, "\n  "));
 }
 

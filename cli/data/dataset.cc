@@ -3,64 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cli/data/element_type.h"
+#include "cli/data/check_sample.h"
 #include "cli/data/extents.h"
 #include "cli/data/sample_order.h"
 #include "cli/output/text.h"
 #include "cli/refusal.h"
 
 namespace hone::cli {
-namespace {
-
-// Refuses the first value of the sample that `is_valid` rejects.
-void check_sample(NpyArray& array, int64_t sample, const auto& is_valid, std::string_view rule) {
-  const ElementType& element = element_type(array.type());
-  const auto bytes = array.gather({&sample, 1}).bytes();
-  for (size_t offset = 0; offset < bytes.size(); offset += element.size) {
-    const double value = element.read(&bytes[offset]);
-    if (!is_valid(value)) {
-      refuse("{}: sample {} holds {}, but {}", array.path().string(), sample, value, rule);
-    }
-  }
-}
-
-void check_classes(NpyArray& labels, const LabelInfo& expected) {
-  const int64_t classes = expected.classes;
-  const auto is_class = [&](double label) {
-    if (expected.ignored_label && label == static_cast<double>(*expected.ignored_label))
-      return true;
-    return label >= 0 && label < static_cast<double>(classes) && label == std::floor(label);
-  };
-  const std::string rule =
-      fmt::format("the model has {} classes, so labels range from 0 to {}", classes, classes - 1);
-  for (int64_t sample = 0; sample < labels.shape()[0]; ++sample) {
-    check_sample(labels, sample, is_class, rule);
-  }
-}
-
-// The library judges where their axis of classes lies.
-bool are_soft_labels(const NpyArray& labels, const Shape& of_classes, int64_t classes) {
-  const bool are_floats = labels.type() == HONE_FLOAT16 || labels.type() == HONE_FLOAT32 ||
-                          labels.type() == HONE_FLOAT64;
-  return are_floats && classes > 0 && volume(labels.shape()) == volume(of_classes, classes);
-}
-
-void check_probabilities(NpyArray& labels) {
-  const auto is_probability = [](double label) { return label >= 0 && label <= 1; };
-  for (int64_t sample = 0; sample < labels.shape()[0]; ++sample) {
-    check_sample(
-        labels, sample, is_probability,
-        "cross-entropy takes probabilities from 0 to 1; for real-valued targets, use --loss mse");
-  }
-}
-
-void gather_each(std::vector<NamedArray>& arrays, std::span<const int64_t> samples,
-                 std::vector<TensorView>& views) {
-  views.clear();
-  for (auto& [name, array] : arrays) views.push_back(array.gather(samples).named(name.c_str()));
-}
-
-}  // namespace
 
 Dataset::Dataset(const DatasetArguments& arguments, Session& session, int64_t batch)
     : inputs_(open_inputs(arguments.data, session.inputs())),
@@ -93,20 +42,8 @@ void Dataset::fit_labels(Session& session, int64_t batch) {
     inputs.push_back(
         TensorView(array.type(), with_batch(array.shape(), batch)).named(name.c_str()));
   }
-  for (auto& [name, array] : labels_) {
-    const LabelInfo expected = session.label_info(inputs, name.c_str());
-    const Shape shape = with_batch(expected.shape, size_);
-    if (are_soft_labels(array, shape, expected.classes)) {
-      check_probabilities(array);
-      continue;
-    }
-    if (!array.adopt_shape(shape)) {
-      refuse("{} has the shape {}, but {} \"{}\" takes {} of the shape {}{}", array.path().string(),
-             shape_text(array.shape()), expected.classes > 0 ? "cross-entropy on" : "the loss on",
-             name, expected.classes > 0 ? "class numbers" : "targets", shape_text(shape),
-             expected.classes > 0 ? "; for real-valued targets, use --loss mse" : "");
-    }
-    if (expected.classes > 0) check_classes(array, expected);
+  for (NamedArray& labels : labels_) {
+    label_readers_.emplace_back(labels, session.label_info(inputs, labels.name.c_str()));
   }
 }
 
@@ -122,9 +59,16 @@ const Batch& Dataset::gather(std::span<const int64_t> samples) {
   if (features_) {
     features_->gather(samples, batch_.inputs);
   } else {
-    gather_each(inputs_, samples, batch_.inputs);
+    batch_.inputs.clear();
+    for (auto& [name, array] : inputs_) {
+      batch_.inputs.push_back(array.gather(samples).named(name.c_str()));
+    }
   }
-  gather_each(labels_, samples, batch_.labels);
+  batch_.labels.clear();
+  for (size_t i = 0; i < labels_.size(); ++i) {
+    auto& [name, array] = labels_[i];
+    batch_.labels.push_back(label_readers_[i].read(array.gather(samples)).named(name.c_str()));
+  }
   return batch_;
 }
 

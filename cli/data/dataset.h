@@ -8,6 +8,7 @@
 
 #include "cli/arguments.h"
 #include "cli/data/feature_cache.h"
+#include "cli/data/label_reader.h"
 #include "cli/data/named_array.h"
 #include "hone/hone.hpp"
 
@@ -44,6 +45,7 @@ class Dataset {
 
   std::vector<NamedArray> inputs_;
   std::vector<NamedArray> labels_;
+  std::vector<LabelReader> label_readers_;
   int64_t size_ = 0;
   std::optional<FeatureCache> features_;
   Batch batch_;

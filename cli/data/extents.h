@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "cli/output/text.h"
 #include "cli/refusal.h"
@@ -16,6 +17,12 @@ inline int64_t volume(const Shape& shape, int64_t unit = 1) {
     }
   }
   return unit;
+}
+
+inline std::vector<int64_t> without_unit_axes(const Shape& shape) {
+  std::vector<int64_t> extents(shape.begin(), shape.end());
+  std::erase(extents, 1);
+  return extents;
 }
 
 // A shape with no axes stays as it is.

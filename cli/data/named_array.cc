@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <filesystem>
 #include <string_view>
 
@@ -44,26 +43,6 @@ Assignment split(const std::string& argument, const std::vector<Port>& ports,
   return {&ports.front(), argument, false};
 }
 
-bool fits_past_batch(const std::vector<int64_t>& extents, const Shape& declared) {
-  return std::equal(
-      extents.begin() + 1, extents.end(), declared.begin() + 1,
-      [](int64_t given, int64_t wanted) { return given == wanted || wanted == HONE_UNKNOWN; });
-}
-
-void add_missing_channel_axis(NpyArray& array, const Port& input) {
-  if (array.shape().empty() || !input.shape || input.shape->size() != array.shape().size() + 1) {
-    return;
-  }
-  for (const size_t axis : {size_t{1}, array.shape().size()}) {
-    std::vector<int64_t> extents(array.shape().begin(), array.shape().end());
-    extents.insert(extents.begin() + axis, 1);
-    if ((*input.shape)[axis] == 1 && fits_past_batch(extents, *input.shape)) {
-      array.adopt_shape(extents);
-      return;
-    }
-  }
-}
-
 }  // namespace
 
 std::vector<NamedArray> open_inputs(const std::vector<std::string>& arguments,
@@ -76,7 +55,6 @@ std::vector<NamedArray> open_inputs(const std::vector<std::string>& arguments,
              names_text(inputs), argument);
     }
     arrays.push_back({input->name, NpyArray::open(file)});
-    add_missing_channel_axis(arrays.back().array, *input);
   }
   return arrays;
 }

@@ -14,8 +14,7 @@ struct NamedArray {
   NpyArray array;
 };
 
-// Opens each [NAME=]FILE. The name may be left out where there is one input. Grey images with no
-// channel axis get it.
+// Opens each [NAME=]FILE. The name may be left out where there is one input.
 std::vector<NamedArray> open_inputs(const std::vector<std::string>& arguments,
                                     const std::vector<Port>& inputs);
 

@@ -10,6 +10,7 @@
 
 #include "cli/data/mapped_file.h"
 #include "cli/data/npy_header.h"
+#include "cli/pending_file.h"
 #include "hone/hone.hpp"
 
 namespace hone::cli {
@@ -36,7 +37,6 @@ class NpyArray {
   explicit NpyArray(const std::filesystem::path& path);
 
   [[nodiscard]] const std::byte* data() const { return file_.bytes().data() + header_.data_offset; }
-  void copy_fortran_sample(int64_t sample, std::span<std::byte> to) const;
 
   std::filesystem::path path_;
   MappedFile file_;
@@ -44,6 +44,6 @@ class NpyArray {
   std::vector<std::byte> gathered_;
 };
 
-void write_npy(const std::filesystem::path& path, const TensorView& tensor);
+[[nodiscard]] PendingFile write_npy(const std::filesystem::path& path, const TensorView& tensor);
 
 }  // namespace hone::cli

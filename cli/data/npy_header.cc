@@ -84,6 +84,11 @@ void read_type(LiteralReader& reader, NpyHeader& header) {
   const std::string_view description = reader.string();
   const bool has_order = description.find_first_of("<>|=") == 0;
   const auto type = type_of_npy_code(description.substr(has_order ? 1 : 0));
+  if (description == "|O") {
+    refuse(
+        "it holds pickled Python objects, as np.save makes of a dict or of a ragged list; save one "
+        "array of numbers");
+  }
   if (!type) {
     refuse("its elements are of type '{}', not plain numbers; convert them with astype(np.float32)",
            description);
@@ -140,8 +145,11 @@ size_t little_endian_number(std::string_view bytes) {
 NpyHeader parse_npy_header(std::span<const std::byte> file) {
   const std::string_view text(reinterpret_cast<const char*>(file.data()), file.size());
   if (text.empty()) refuse("it is empty");
-  if (text.starts_with("PK")) refuse("it is an archive, as .npz is; save each array with np.save");
-  if (!text.starts_with(kMagic)) refuse("it is not a .npy file");
+  if (text.starts_with("PK"))
+    refuse("it is an archive, as .npz and .pt are; save each array with np.save");
+  if (text.starts_with("version https://git-lfs"))
+    refuse("it is a Git LFS pointer; fetch the real file with `git lfs pull`");
+  if (!text.starts_with(kMagic)) refuse("it is not a .npy file, as np.save writes");
 
   const size_t version = little_endian_number(header_part(text, kMagic.size(), 1));
   if (version < 1 || version > 3) refuse("its .npy format is version {}, not 1 to 3", version);

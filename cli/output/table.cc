@@ -8,6 +8,9 @@
 namespace hone::cli {
 namespace {
 
+// A wider cell pushes the rest of its row aside, or one long name would pad every row.
+constexpr size_t kWidestColumn = 120;
+
 size_t character_count(const std::string& utf8) {
   return std::count_if(utf8.begin(), utf8.end(), [](char byte) { return (byte & 0xC0) != 0x80; });
 }
@@ -26,7 +29,8 @@ Table::Table(const std::vector<Column>& columns) : widths_(columns.size()) {
 void Table::add(std::vector<std::string> cells) {
   for (size_t column = 0; column < widths_.size(); ++column) {
     cells[column] = printable(cells[column]);
-    widths_[column] = std::max(widths_[column], character_count(cells[column]));
+    const size_t width = character_count(cells[column]);
+    if (width <= kWidestColumn) widths_[column] = std::max(widths_[column], width);
   }
   rows_.push_back(std::move(cells));
 }
@@ -35,7 +39,8 @@ std::string Table::text() const {
   std::string text;
   for (const auto& row : rows_) {
     for (size_t column = 0; column < row.size(); ++column) {
-      const std::string padding(widths_[column] - character_count(row[column]), ' ');
+      const size_t width = std::min(character_count(row[column]), widths_[column]);
+      const std::string padding(widths_[column] - width, ' ');
       text += aligns_[column] == kLeft ? row[column] + padding : padding + row[column];
       text += "  ";
     }

@@ -11,7 +11,8 @@ namespace {
 
 bool is_safe(char32_t code) {
   const bool control = code < 0x20 || (code >= 0x7F && code < 0xA0);
-  const bool reorders = (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+  const bool reorders = code == 0x061C || code == 0x200E || code == 0x200F ||
+                        (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
   const bool surrogate = code >= 0xD800 && code < 0xE000;
   return !control && !reorders && !surrogate && code <= 0x10FFFF;
 }

@@ -1,5 +1,5 @@
 hone_test(cli_test
-  USES hone_cli_parts hone_test_support nlohmann_json::nlohmann_json
+  USES hone_cli_parts hone_test_faults hone_test_support nlohmann_json::nlohmann_json
   SOURCES
     commands_test.cc
     npy_test.cc

@@ -6,6 +6,7 @@
 
 #include "cli/data/element_type.h"
 #include "tests/cli/npy_files.h"
+#include "tests/support/faults.h"
 #include "tests/support/temporary_folder.h"
 
 namespace hone::cli {
@@ -125,10 +126,11 @@ TEST_F(Npy, RefusesWithTheFileAndTheCause) {
   const std::pair<std::string, std::string> cases[] = {
       {"", "it is empty"},
       {"1,2,3\n", "not a .npy file"},
-      {"PK\3\4", "np.save"},
+      {"PK\3\4", ".npz"},
+      {"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"},
       {npy_file(npy_dictionary("<f4", "(2,)"), data, 4), "version 4"},
       {npy_file(npy_dictionary("<f4", "(17,)"), data), "takes 68 bytes, and it holds 64"},
-      {npy_file(npy_dictionary("|O", "(2,)"), data), "'|O', not plain numbers"},
+      {npy_file(npy_dictionary("|O", "(2,)"), data), "pickled Python objects"},
       {npy_file(npy_dictionary("<U3", "(2,)"), data), "'<U3', not plain numbers"},
       {npy_file(npy_dictionary("<c8", "(2,)"), data), "'<c8', not plain numbers"},
       {npy_file(npy_dictionary("", "(2,)"), data), "not plain numbers"},
@@ -165,10 +167,43 @@ TEST_F(Npy, WritesTheFormatsOwnSpelling) {
       {TensorView(bytes, {}), npy_file(npy_dictionary("|u1", "()"), "\7")},
   };
   for (const auto& [tensor, file] : cases) {
-    write_npy(path, tensor);
+    write_npy(path, tensor).commit();
     EXPECT_EQ(contents_of(path), file);
   }
-  EXPECT_THROW(write_npy(folder / "absent" / "0.npy", TensorView(floats)), std::runtime_error);
+  EXPECT_THROW(write_npy(folder / "absent" / "0.npy", TensorView(floats)).commit(),
+               std::runtime_error);
+}
+
+TEST_F(Npy, LeavesTheEarlierFileAndNoOtherWhicheverCallFails) {
+  const std::vector<float> floats = {1, 2, 3};
+  save(path, "earlier");
+  save(folder / ".données 1.npy.partial", "of a run that was killed");
+  std::vector<std::string_view> failed;
+  for (bool is_written = false; !is_written;) {
+    EXPECT_EQ(contents_of(path), "earlier");
+    failed.push_back(with_fault({Calls::kFiles, std::ssize(failed)}, [&] {
+      try {
+        write_npy(path, TensorView(floats)).commit();
+        is_written = true;
+      } catch (const std::runtime_error& error) {
+        EXPECT_THAT(error.what(), HasSubstr("1.npy: No space left"));
+      }
+    }));
+    EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);
+  }
+  EXPECT_THAT(failed, ElementsAre("fopen", "fsync", "fclose", "rename", ""));
+}
+
+TEST_F(Npy, ReadsManySamplesInFortranOrder) {
+  std::vector<double> rows(37 * 2 * 3);
+  std::vector<double> columns(rows.size());
+  for (int i = 0; i < std::ssize(rows); ++i)
+    rows[i] = columns[i / 6 + 37 * (i / 3 % 2 + 2 * (i % 3))] = i;
+  for (const auto& [type, data] :
+       {std::pair("|u1", bytes_of<uint8_t>(columns)), {">i2", bytes_of<int16_t>(columns, true)}}) {
+    EXPECT_EQ(values_of(open(npy_file(npy_dictionary(type, "(37, 2, 3)", true), data)).whole()),
+              rows);
+  }
 }
 
 }  // namespace

@@ -42,5 +42,12 @@ TEST(Table, AlignsColumnsByCharacters) {
             "a\\x09b    7  x\n");
 }
 
+TEST(Table, IsNotWidenedByAVeryLongName) {
+  Table table({{"Name"}, {"N"}});
+  const std::string name(1000, 'a');
+  table.add({name, "1"});
+  EXPECT_EQ(table.text(), "Name  N\n" + name + "  1\n");
+}
+
 }  // namespace
 }  // namespace hone::cli

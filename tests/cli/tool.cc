@@ -67,25 +67,36 @@ Tool::Tool() {
   save_npy("y.npy", "<i8", "(10,)", bytes_of<int64_t>(classes));
 }
 
-Outcome Tool::hone(const std::string& arguments) const {
+Outcome Tool::hone(const std::string& arguments, const std::string& before) const {
   // The redirections come first, so that any in `arguments` overrule them.
-  const std::string command = "cd " + shell_word(folder.path()) + " && " + shell_word(HONE_TOOL) +
-                              " >.out 2>.err " + arguments;
+  const std::string command = "cd " + shell_word(folder.path()) + " && " + before + " && " +
+                              shell_word(HONE_TOOL) + " >.out 2>.err " + arguments;
   const int status = std::system(command.c_str());
   return {WEXITSTATUS(status), contents_of(folder / ".out"), contents_of(folder / ".err")};
 }
 
-Outcome Tool::interrupt(const std::string& arguments, int lines, int signal) const {
+Outcome Tool::interrupt(const std::string& arguments, int lines, int signal,
+                        const std::function<void(pid_t)>& wait) const {
   const std::string command = "echo $$; cd " + shell_word(folder.path()) + " && exec " +
                               shell_word(HONE_TOOL) + " " + arguments;
   std::FILE* pipe = popen(command.c_str(), "r");
   std::string out;
   for (int letter = 0, seen = -1; (letter = std::fgetc(pipe)) != EOF;) {
     out += static_cast<char>(letter);
-    if (letter == '\n' && ++seen == lines) kill(std::stoi(out), signal);
+    if (letter != '\n' || ++seen != lines) continue;
+    if (wait) wait(std::stoi(out));
+    kill(std::stoi(out), signal);
   }
   const int status = pclose(pipe);
   return {WIFSIGNALED(status) ? WTERMSIG(status) : 0, out.substr(out.find('\n') + 1), ""};
+}
+
+int Tool::count_temporaries() const {
+  int count = 0;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(folder.path())) {
+    if (entry.path().extension() == ".partial") ++count;
+  }
+  return count;
 }
 
 Outcome Tool::json(const std::string& arguments) const {

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <gtest/gtest.h>
+#include <sys/types.h>
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -38,13 +40,16 @@ class Tool : public testing::Test {
 
   Tool();
 
-  // `arguments` is shell text, run in the folder.
-  [[nodiscard]] Outcome hone(const std::string& arguments) const;
+  // `arguments` is shell text, run in the folder after the command `before`.
+  [[nodiscard]] Outcome hone(const std::string& arguments, const std::string& before = ":") const;
   // The same with --json, for a command that has to succeed.
   [[nodiscard]] Outcome json(const std::string& arguments) const;
-  // Sends the signal once the command has printed that many lines, and waits for its end. The
-  // status is the signal that ended it, or 0.
-  [[nodiscard]] Outcome interrupt(const std::string& arguments, int lines, int signal) const;
+  // Starts the command, and sends the signal once it has printed that many lines and `wait` has
+  // returned. That gets its process. The status is the signal that ended it, or 0.
+  [[nodiscard]] Outcome interrupt(const std::string& arguments, int lines, int signal,
+                                  const std::function<void(pid_t)>& wait = {}) const;
+  // The files whose names end in ".partial".
+  [[nodiscard]] int count_temporaries() const;
   // Expects that status, that cause on standard error, and nothing on standard output.
   void expect_failure(int status, const std::string& arguments, const std::string& cause) const;
 

@@ -1,9 +1,11 @@
 #include <fcntl.h>
 #include <gmock/gmock.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cmath>
 #include <csignal>
+#include <random>
 #include <set>
 
 #include "tests/cli/npy_files.h"
@@ -26,6 +28,19 @@ class Train : public Tool {
  protected:
   [[nodiscard]] std::vector<double> losses(const std::string& arguments) const {
     return json(arguments).numbers("step", "loss");
+  }
+
+  [[nodiscard]] int count_temporaries_while_stopped(pid_t process) const {
+    siginfo_t change = {};
+    kill(process, SIGSTOP);
+    waitid(P_PID, process, &change, WSTOPPED | WEXITED | WNOWAIT);
+    return count_temporaries();
+  }
+
+  [[nodiscard]] std::vector<double> one_hot() const {
+    std::vector<double> rows(classes.size() * kClasses);
+    for (size_t i = 0; i < classes.size(); ++i) rows[i * kClasses + std::lround(classes[i])] = 1;
+    return rows;
   }
 };
 
@@ -77,8 +92,25 @@ TEST_F(Train, EndsWithTheSameBitsHoweverOftenItIsKilledOrStopped) {
       "2 "
       "--schedule cosine --decay-updates 500 --threads 1 --resume --checkpoint ";
   const std::string endless = train + "broken --checkpoint-every 1 --steps 1000000 --json";
-  for (const int lines : {1, 2, 7, 3, 11}) {
-    EXPECT_EQ(interrupt(endless, lines, SIGKILL).status, SIGKILL);
+  // Before it has printed anything, or in a step or a save. Any moment has to do, so no clock can
+  // make this fail.
+  std::minstd_rand random;
+  for (int run = 0; run < 10; ++run) {
+    const int lines = static_cast<int>(random() % 4);
+    const auto pause = [&](pid_t /*process*/) { usleep(random() % 10'000); };
+    EXPECT_EQ(interrupt(endless, lines, SIGKILL, pause).status, SIGKILL);
+  }
+  // And where a checkpoint is begun but has not got its name yet.
+  const auto until_saving = [&](pid_t process) {
+    for (int look = 0; look < 100 && count_temporaries_while_stopped(process) == 0; ++look) {
+      kill(process, SIGCONT);
+      usleep(random() % 200);
+    }
+  };
+  for (int caught = 0, run = 0; caught < 3; caught += count_temporaries(), ++run) {
+    ASSERT_LT(run, 1000);
+    ASSERT_EQ(interrupt(endless, 4, SIGKILL, until_saving).status, SIGKILL);
+    EXPECT_LE(count_temporaries(), 1);
   }
   double step = 0;
   for (const int signal : {SIGTERM, SIGINT}) {
@@ -93,9 +125,34 @@ TEST_F(Train, EndsWithTheSameBitsHoweverOftenItIsKilledOrStopped) {
   EXPECT_EQ(losses(train + "broken" + end).size(), 3);
   EXPECT_FALSE(losses(train + "unbroken" + end).empty());
   EXPECT_TRUE(contents_of(folder / "broken") == contents_of(folder / "unbroken"));
-  for (const auto& entry : std::filesystem::directory_iterator(folder.path())) {
-    EXPECT_TRUE(entry.path().extension() != ".partial" || entry.file_size() == 0);
+  EXPECT_EQ(count_temporaries(), 0);
+}
+
+TEST_F(Train, KeepsEarlierFilesAndSaysWhyWhenThereIsNoRoom) {
+  const std::string train = kTrain + "--resume --checkpoint state ";
+  save_npy("many.npy", "|u1", "(100, 6, 6)", std::string(3600, '\1'));
+  EXPECT_EQ(losses(train + "--export tuned.onnx").size(), 3);
+  EXPECT_EQ(infer("model.onnx --data x.npy").size(), 30);
+  const std::pair<std::string, std::string> cases[] = {
+      {train + "--epochs 2", "state"},
+      {"export model.onnx --out tuned.onnx", "tuned.onnx"},
+      {"infer model.onnx --data many.npy --out inferred", "inferred/0.npy"}};
+  for (const auto& [arguments, file] : cases) {
+    const std::string earlier = contents_of(folder / file);
+    const Outcome outcome = hone(arguments, "ulimit -f 1");
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_THAT(outcome.err, AllOf(HasSubstr(file), HasSubstr("File too large")));
+    EXPECT_TRUE(contents_of(folder / file) == earlier) << file;
+    EXPECT_EQ(count_temporaries(), 0);
   }
+}
+
+TEST_F(Train, SavesItsWorkAndThenFailsWhenStandardOutputIsFull) {
+  expect_failure(1, kTrain + "--steps 300 --checkpoint state --json >/dev/full", "standard output");
+  EXPECT_THAT(json(kTrain + "--resume --checkpoint state").numbers("start", "steps_done"),
+              ElementsAre(300));
+  expect_failure(1, "--help >/dev/full", "standard output");
+  EXPECT_EQ(hone("inspect absent.onnx 2>/dev/full").status, 1);
 }
 
 TEST_F(Train, ResumesOnlyInTheSameOrderAndStartsAnewFromAnyCheckpoint) {
@@ -141,9 +198,7 @@ TEST_F(Train, RestoresBatchNormWhereInspectSaysThatItIsFolded) {
 }
 
 TEST_F(Train, TakesSoftLabelsWithEachLossThatCan) {
-  std::vector<double> one_hot(classes.size() * kClasses);
-  for (size_t i = 0; i < classes.size(); ++i) one_hot[i * kClasses + std::lround(classes[i])] = 1;
-  save_npy("soft.npy", "<f4", "(10, 3)", bytes_of<float>(one_hot));
+  save_npy("soft.npy", "<f4", "(10, 3)", bytes_of<float>(one_hot()));
   const std::string train = "train model.onnx --data x.npy --labels soft.npy --batch 4 --loss ";
   const auto hard = losses(kTrain);
   EXPECT_THAT(losses(train + "cross-entropy"), Pointwise(testing::DoubleNear(1e-4), hard));
@@ -241,13 +296,46 @@ TEST_F(Train, GivesTheSameLossesHoweverNumPySavedTheArrays) {
   save_npy("a=b.npy", ">f8", "(10, 6, 6)", bytes_of<double>(columns, true), true);
   save_npy("column.npy", ">i2", "(10, 1)", bytes_of<int16_t>(classes, true));
   save_npy("real.npy", "<f8", "(10,)", bytes_of<double>(classes));
+  save_npy("last.npy", "<f4", "(10, 6, 6, 1)", bytes_of<float>(pixels));
+  save_npy("hot.npy", "<f8", "(10, 3)", bytes_of<double>(one_hot()));
+  save_npy("flags.npy", "|b1", "(10, 3)", bytes_of<uint8_t>(one_hot()));
 
   const auto clean = losses(kTrain);
   for (const std::string arrays :
        {"--data 'grey bytes é.npy' --labels fc=column.npy", "--data a=b.npy --labels y.npy",
-        "--data input=a=b.npy --labels real.npy --loss cross-entropy"}) {
+        "--data input=a=b.npy --labels real.npy", "--data last.npy --labels hot.npy",
+        "--data x.npy --labels flags.npy"}) {
     EXPECT_EQ(losses("train model.onnx --batch 4 " + arrays), clean) << arrays;
   }
+}
+
+TEST_F(Train, TakesOneHotMasksWithTheirClassesFirstOrLast) {
+  core::ModelBuilder builder;
+  const auto x = builder.input("input", {1, 1, kSide, kSide});
+  save_model("masks.onnx", builder.finish({builder.conv("conv", x, {kClasses, 1, 1, 1})}));
+  constexpr size_t kPixels = kSide * kSide;
+  std::vector<double> masks;
+  std::vector<double> first(pixels.size() * kClasses);
+  std::vector<double> last(first.size());
+  for (size_t i = 0; i < pixels.size(); ++i) {
+    const size_t label = i * i % 7 % kClasses;
+    masks.push_back(static_cast<double>(label));
+    first[(i / kPixels * kClasses + label) * kPixels + i % kPixels] = last[i * kClasses + label] =
+        1;
+  }
+  save_npy("masks.npy", "|u1", "(10, 6, 6)", bytes_of<uint8_t>(masks));
+  save_npy("first.npy", "<f4", "(10, 3, 6, 6)", bytes_of<float>(first));
+  save_npy("last.npy", "|u1", "(10, 6, 6, 3)", bytes_of<uint8_t>(last));
+  const std::string train = "train masks.onnx --data x.npy --batch 4 --labels ";
+  EXPECT_EQ(losses(train + "first.npy"), losses(train + "masks.npy"));
+  EXPECT_EQ(losses(train + "last.npy"), losses(train + "masks.npy"));
+}
+
+TEST_F(Train, FindsAModelThatComesRightAfterArrays) {
+  const auto clean = losses(kTrain);
+  EXPECT_EQ(losses("train --data x.npy model.onnx --labels y.npy --batch 4"), clean);
+  EXPECT_EQ(losses("train --data x.npy --labels y.npy model.onnx --batch 4"), clean);
+  expect_failure(2, "train --data x.npy x.npy --labels y.npy --batch 4", "MODEL is required");
 }
 
 TEST_F(Train, FitsFlatTargetsWithTwoInputs) {
@@ -268,6 +356,7 @@ TEST_F(Train, RefusesBeforeTheFirstStep) {
   save_npy("short.npy", "<i8", "(9,)", bytes_of<int64_t>(classes));
   save_npy("none.npy", "<f4", "(0, 1, 6, 6)", "");
   save_npy("one-hot.npy", "<f4", "(10, 3)", bytes_of<float>(pixels));
+  save_npy("counts.npy", "<i4", "(10, 3)", bytes_of<int32_t>(pixels));
   save_npy("flat.npy", "<f4", "(10, 35)", bytes_of<float>(pixels));
   classes.back() = 3;
   save_npy("high.npy", "<i8", "(10,)", bytes_of<int64_t>(classes));
@@ -293,6 +382,7 @@ TEST_F(Train, RefusesBeforeTheFirstStep) {
       {"train model.onnx --data x.npy --labels low.npy", "sample 9 holds -1"},
       {"train model.onnx --data x.npy --labels short.npy", "10 samples, but short.npy holds 9"},
       {"train model.onnx --data x.npy --labels one-hot.npy", "probabilities from 0 to 1"},
+      {"train model.onnx --data x.npy --labels counts.npy", "is not one-hot"},
       {"train model.onnx --data x.npy --labels flat.npy", "class numbers of the shape [10]"},
       {"train model.onnx --data none.npy --labels y.npy", "holds no samples"},
       {"train model.onnx --data flat.npy --labels y.npy", "[10, 35]"},
