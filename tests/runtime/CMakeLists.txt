@@ -1,7 +1,6 @@
 hone_library(hone_kernel_cases
   USES hone_runtime hone_test_support
   SOURCES
-    cpu_schedule_test.cc
     kernel_cases/case_builder.cc
     kernel_cases/oracle.cc
     kernel_cases/table.cc
@@ -12,6 +11,7 @@ target_compile_options(hone_kernel_cases PRIVATE -O0)
 hone_test(runtime_test
   USES hone_kernel_cases
   SOURCES
+    cpu_schedule_test.cc
     kernel_cases_test.cc
     planner_test.cc
     program_test.cc
