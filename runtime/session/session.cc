@@ -54,17 +54,20 @@ Session::Session(Model model, SessionOptions options, std::unique_ptr<Backend> b
 void Session::reinitialize(const std::string& glob, const Draw& draw) {
   programs_.make_room_for_copies(1);
   NamedTensors tensors;
+  bool matches_any = false;
   bool clears_optimizer = true;
   for (const Parameter& parameter : parameters()) {
     if (!parameter.is_state()) continue;
-    if (!parameter.matches(glob) || parameter.start == Purpose::Start::kAsIs) {
+    const bool matches = parameter.matches(glob);
+    matches_any |= matches;
+    if (!matches || parameter.start == Purpose::Start::kAsIs) {
       clears_optimizer &= !parameter.trains();
       continue;
     }
     check_values(parameter, (tensors[parameter.name] = draw(parameter)).floats());
     clear_slots(parameter, tensors);
   }
-  if (tensors.empty()) {
+  if (!matches_any) {
     fail(ErrorKind::kInvalidArgument, "the pattern \"", glob,
          "\" matches no weight or running statistic");
   }

@@ -161,6 +161,15 @@ TEST_P(State, StartsAfreshOnlyWhereTheGlobMatches) {
                          [&] { session.reinitialize(Initializer::kKaiming, 1, "head.*"); }));
 }
 
+TEST_P(State, AConstantThatTrainsByNameHasNoFreshStartAndKeepsItsValue) {
+  core::ModelBuilder m;
+  const std::string x = m.dense("fc", m.input("input", {1, 4}), 4, 3);
+  Session session = open({.train = {"gain"}}, m.finish({m.add("Mul", {x, m.weight("gain", {})})}));
+  const auto before = session.values("gain");
+  session.reinitialize(Initializer::kXavier, 1, "gain");
+  EXPECT_EQ(session.values("gain"), before);
+}
+
 TEST_P(State, IsDrawnWithinPyTorchsBoundsHoweverAMatrixIsStored) {
   core::ModelBuilder model;
   std::string x = model.conv("conv", model.input("input", {1, 8, 3, 3}), {24, 8, 3, 3});
