@@ -19,9 +19,7 @@ void fold_constants(Model& model, const std::set<std::string>& values, const Eva
   if (values.empty()) return;
   PromotedModel part = {model, {}};
   part.model.inputs.clear();
-  part.model.outputs.clear();
-  for (const std::string& value : values) part.model.outputs.push_back({value});
-  remove_dead_operators(part.model);
+  keep_only(part.model, std::vector(values.begin(), values.end()));
   Graph graph = lower(part, {}, {evaluate}).graph;
   remove_dead_nodes(graph);
 

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include <cstring>
 #include <unordered_map>
 #include <utility>
 
@@ -74,7 +75,8 @@ std::vector<Parameter> separate_parameters(Model& model) {
 }  // namespace
 
 bool glob_matches(const std::string& pattern, const std::string& name) {
-  return pattern == name || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+  const bool is_glob = std::strpbrk(pattern.c_str(), "*?[\\") != nullptr;
+  return pattern == name || (is_glob && fnmatch(pattern.c_str(), name.c_str(), 0) == 0);
 }
 
 void Parameter::freeze(const std::string& why) {

@@ -41,18 +41,9 @@ void Translation::add_output(const std::string& blob) {
   const auto found = blobs_.find(blob);
   if (found == blobs_.end()) fail(ErrorKind::kBadFile, "nothing writes the output \"", blob, '"');
   const Blob& held = found->second;
-  const auto is_same = [&](const Port& port) { return port.name == held.value; };
-  if (held.value.empty() || std::any_of(model_.outputs.begin(), model_.outputs.end(), is_same)) {
-    return;
-  }
-  Port& port = model_.outputs.emplace_back(Port{held.value});
+  if (held.value.empty() || !output_names_.insert(held.value).second) return;
+  Port& port = model_.outputs.emplace_back(Port{held.value, held.type});
   if (held.rank) port.dimensions.emplace(*held.rank);
-  const auto is_shape = [&](const Operator& op) {
-    return op.type == "Shape" && op.outputs[0] == held.value;
-  };
-  if (std::any_of(model_.operators.begin(), model_.operators.end(), is_shape)) {
-    port.type = DataType::kInt64;
-  }
 }
 
 void Translation::enter(const Operator& op) {
@@ -117,8 +108,10 @@ std::string Translation::integers(const Integers& values) {
 void Translation::finish(std::optional<int> rank, size_t output) {
   if (rank > kMaxRank)
     fail(ErrorKind::kUnsupported, "its result has more than ", kMaxRank, " axes");
-  model_.operators.back().outputs = {output_values_[output]};
-  blobs_[op_->outputs[output]] = {output_values_[output], rank};
+  Operator& last = model_.operators.back();
+  last.outputs = {output_values_[output]};
+  const DataType type = last.type == "Shape" ? DataType::kInt64 : DataType::kFloat32;
+  blobs_[op_->outputs[output]] = {.value = output_values_[output], .rank = rank, .type = type};
 }
 
 void Translation::finish_image(std::optional<int> rank, bool channels_last) {

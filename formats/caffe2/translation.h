@@ -24,6 +24,7 @@ struct Blob {
   std::string value;  // empty for an operator's by-product that is not translated
   std::optional<int> rank = {};
   std::string channels_first = {};  // the same elements as NCHW, if the model has them so
+  DataType type = DataType::kFloat32;
 };
 
 class Translation {
@@ -75,6 +76,7 @@ class Translation {
   std::map<std::string, int> writes_left_;
   std::map<std::string, int> writes_made_;
   std::set<std::string> names_;  // of all blobs and values
+  std::set<std::string> output_names_;
   std::map<std::string, int> last_numbers_;
 
   const Operator* op_ = nullptr;

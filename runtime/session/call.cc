@@ -1,4 +1,5 @@
 #include "runtime/session/call.h"
+#include "graph/name_list.h"
 
 #include <algorithm>
 
@@ -6,9 +7,9 @@ namespace hone::core {
 namespace {
 
 std::string list_names(std::span<const Port> ports) {
-  std::string names;
-  for (const Port& port : ports) names += text(names.empty() ? "" : ", ", '"', port.name, '"');
-  return names;
+  NameList names;
+  for (const Port& port : ports) names.add(text('"', port.name, '"'));
+  return names.str();
 }
 
 bool fits_past_batch(std::span<const int64_t> shape, std::span<const Dimension> declared) {
@@ -48,7 +49,7 @@ void place_lone_channel(ArrayView& array, std::span<const Dimension> declared,
 
 size_t find_port(std::span<const Port> ports, std::string_view kind, std::string_view name,
                  size_t place) {
-  if (name.empty() && place < ports.size()) return place;
+  if (place < ports.size() && (name.empty() || name == ports[place].name)) return place;
   for (size_t index = 0; index < ports.size(); ++index) {
     if (ports[index].name == name) return index;
   }

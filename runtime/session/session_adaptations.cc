@@ -2,9 +2,11 @@
 #include <cmath>
 #include <utility>
 
+#include "graph/name_list.h"
 #include "runtime/run_once.h"
 #include "runtime/session/session.h"
 #include "transforms/edits/probe_shapes.h"
+#include "transforms/tuning/layers.h"
 #include "transforms/tuning/resize_head.h"
 #include "transforms/tuning/restore_batch_norm.h"
 
@@ -81,10 +83,10 @@ void Session::replace_head(std::string_view output, int64_t classes, bool keeps_
 
 void Session::add_lora(const std::string& glob, const Adapter& adapter, uint64_t seed) {
   Adaptations adaptations = structure_.adaptations;
-  std::string names;
+  NameList names;
   bool has_match = false;
   for (const std::string& weight : adaptable_weights(promoted(), evaluate_on_reference_backend)) {
-    names += (names.empty() ? "" : ", ") + weight;
+    names.add(weight);
     if (!glob_matches(glob, weight)) continue;
     has_match = true;
     const auto [found, is_new] = adaptations.adapters.try_emplace(weight, adapter);
@@ -96,7 +98,7 @@ void Session::add_lora(const std::string& glob, const Adapter& adapter, uint64_t
   if (!has_match) {
     fail(ErrorKind::kInvalidArgument, "the pattern \"", glob,
          "\" matches no matrix or pointwise filter for LoRA. ",
-         names.empty() ? "The model has none, a new head aside" : "They are: ", names);
+         names.empty() ? "The model has none, a new head aside" : "They are: ", names.str());
   }
   if (adaptations == structure_.adaptations) return;
   take_on(build_structure(original_, std::move(adaptations), options_), {}, Initializer::kLinear,
@@ -145,9 +147,8 @@ void Session::restore_batch_norm(Arrays inputs, size_t batches) {
     add_neutral_scale_and_shift(tensors, convolution.weight);
   }
   Structure structure = build_structure(original_, std::move(adaptations), options_);
-  std::erase_if(tensors, [&](const auto& entry) {
-    return std::ranges::count(structure.promoted.parameters, entry.first, &Parameter::name) == 0;
-  });
+  const auto wanted = index_parameters(structure.promoted);
+  std::erase_if(tensors, [&](const auto& entry) { return !wanted.contains(entry.first); });
   take_on(std::move(structure), std::move(tensors), {}, 0);
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "graph/model.h"
+#include "graph/name_list.h"
 #include "tests/support/fails_with.h"
 
 namespace hone::core {
@@ -190,6 +191,14 @@ TEST(Model, RefusesAnAttributeOfTheWrongType) {
   EXPECT_EQ(transpose.find<float>("absent"), std::nullopt);
   EXPECT_TRUE(fails_with(kBadFile, R"(Transpose "swap": attribute "perm")",
                          [&] { return transpose.find<float>("perm"); }));
+}
+
+TEST(NameList, CountsWhatItDoesNotList) {
+  NameList names;
+  for (const char* name : {"a", "b"}) names.add(name);
+  EXPECT_EQ(names.str(), "a, b");
+  for (int i = 2; i < 1000; ++i) names.add(text(i));
+  EXPECT_TRUE(names.str().ends_with(", 62, 63 and 936 more")) << names.str();
 }
 
 }  // namespace

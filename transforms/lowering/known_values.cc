@@ -42,11 +42,12 @@ std::optional<Tensor> KnownValues::look_up(ValueId id, AtBatch batch) const {
   const Graph& graph = builder_.graph();
   const Value& value = graph.values[id];
   if (value.role == Role::kConstant) return value.constant;
-  const auto input = std::find(graph.inputs.begin(), graph.inputs.end(), id);
-  if (input == graph.inputs.end() || !compile_time_.read_input ||
+  if (value.role != Role::kInput || !compile_time_.read_input ||
       element_count(value.shape) > kLargestDecidingInput) {
     return std::nullopt;
   }
+  const auto input = std::find(graph.inputs.begin(), graph.inputs.end(), id);
+  if (input == graph.inputs.end()) return std::nullopt;  // Dropout's key
   return compile_time_.read_input(input - graph.inputs.begin());
 }
 

@@ -113,15 +113,6 @@ std::unordered_map<std::string, size_t> index_parameters(const PromotedModel& pr
   return places;
 }
 
-const Parameter* find_parameter(const PromotedModel& promoted, const std::string& name) {
-  const auto found = std::ranges::find(promoted.parameters, name, &Parameter::name);
-  return found == promoted.parameters.end() ? nullptr : &*found;
-}
-
-Parameter* find_parameter(PromotedModel& promoted, const std::string& name) {
-  return const_cast<Parameter*>(find_parameter(std::as_const(promoted), name));
-}
-
 std::string name_beside(const std::string& weight, const std::string& suffix) {
   constexpr std::string_view kUsualEnd = ".weight";
   const size_t length = weight.size() - (weight.ends_with(kUsualEnd) ? kUsualEnd.size() : 0);

@@ -33,10 +33,6 @@ std::unordered_set<std::string> downstream_of_trained(const PromotedModel& promo
 // By name, each parameter's place among the model's.
 std::unordered_map<std::string, size_t> index_parameters(const PromotedModel& promoted);
 
-// Null if there is none of that name.
-const Parameter* find_parameter(const PromotedModel& promoted, const std::string& name);
-Parameter* find_parameter(PromotedModel& promoted, const std::string& name);
-
 // The name for a parameter that is added to `weight`'s layer: "fc.lora_A.weight" for "fc.weight"
 // and "lora_A.weight".
 std::string name_beside(const std::string& weight, const std::string& suffix);

@@ -16,7 +16,11 @@ constexpr int64_t kMostClasses = 1 << 24;  // labels are held as floats
 class HeadResizer {
  public:
   HeadResizer(PromotedModel& promoted, int64_t classes)
-      : promoted_(promoted), model_(promoted.model), index_(model_), classes_(classes) {}
+      : promoted_(promoted),
+        model_(promoted.model),
+        index_(model_),
+        parameters_(index_parameters(promoted)),
+        classes_(classes) {}
 
   std::vector<std::string> run(const Layers& layers, const Layer& head) && {
     const Operator& op = model_.operators[head.place];
@@ -25,8 +29,9 @@ class HeadResizer {
     for (size_t place = head.place; place < model_.operators.size(); ++place) {
       Operator& next = model_.operators[place];
       const auto is_by_class = [&](const std::string& input) { return by_class.contains(input); };
-      if (place != head.place && (std::ranges::none_of(next.inputs, is_by_class) ||
-                                  std::ranges::count(layers.list, place, &Layer::place) > 0)) {
+      if (place != head.place &&
+          (std::ranges::none_of(next.inputs, is_by_class) ||
+           std::ranges::binary_search(layers.list, place, {}, &Layer::place))) {
         continue;
       }
       by_class.insert(next.outputs.front());
@@ -59,7 +64,7 @@ class HeadResizer {
       views.push_back(view_behind(value));
       if (is_operator(views.back(), "Transpose")) classes_first = !classes_first;
     }
-    Parameter& parameter = *find_parameter(promoted_, weight);
+    Parameter& parameter = promoted_.parameters[parameters_.at(weight)];
     if (!(is_product || is_conv) || value != weight || index_.reads(weight) != 1 ||
         parameter.shape.size() < 2) {
       fail(ErrorKind::kUnsupported, "the last layer is ", head.describe(),
@@ -79,13 +84,15 @@ class HeadResizer {
       retarget(*view);
       value = view->inputs[0];
     }
-    Parameter* parameter = find_parameter(promoted_, value);
-    if (parameter == nullptr || !parameter->is_state()) return;
-    Shape& shape = parameter->shape;
+    const auto found = parameters_.find(value);
+    if (found == parameters_.end()) return;
+    Parameter& parameter = promoted_.parameters[found->second];
+    if (!parameter.is_state()) return;
+    Shape& shape = parameter.shape;
     const auto extent = std::find(shape.rbegin(), shape.rend(), old_classes_);
     if (extent == shape.rend() || element_count(shape) != old_classes_) return;
     *extent = classes_;
-    note(*parameter);
+    note(parameter);
   }
 
   // Others may read the target too, so the Reshape gets a new one.
@@ -118,6 +125,7 @@ class HeadResizer {
   PromotedModel& promoted_;
   Model& model_;
   ModelIndex index_;
+  std::unordered_map<std::string, size_t> parameters_;
   int64_t classes_;
   int64_t old_classes_ = 0;
   std::vector<std::string> resized_;
@@ -127,8 +135,7 @@ class HeadResizer {
 
 std::string find_head(const PromotedModel& promoted, const std::string& output) {
   PromotedModel part = promoted;
-  part.model.outputs = {{output}};
-  remove_dead_operators(part.model);
+  keep_only(part.model, {&output, 1});
   const Layers layers = find_layers(part);
   if (layers.list.empty()) {
     fail(ErrorKind::kInvalidArgument, "no layer with weights leads to output \"", output, '"');
