@@ -21,7 +21,7 @@ constexpr bool kIsSlowBuild = false;
 int64_t most_faults() {
   const char* asked = std::getenv("HONE_TEST_FAULTS");  // NOLINT(concurrency-mt-unsafe)
   if (asked != nullptr) return std::stoll(asked);
-  return kIsSlowBuild ? 5 : 300;
+  return kIsSlowBuild ? 15 : 300;
 }
 
 core::Model tiny_classifier() {
@@ -187,6 +187,21 @@ TEST_F(Faults, InMemoryOrThreadsKeepAModelFromOpening) {
     return status;
   };
   EXPECT_TRUE(fail_each_allocation({open_another}).contains("pthread_create"));
+}
+
+TEST_F(Faults, InMemoryKeepACaffe2PairFromOpening) {
+  // NetDefs: y = Mul(x, w), and w = ConstantFill(value = -1).
+  const std::string_view predict = "\n\1p\22\16\n\1x\n\1w\22\1y\"\3Mul";
+  const std::string_view init("\22\37\22\1w\"\14ConstantFill*\14\n\5value\25\0\0\200\277", 33);
+  const Options options = {.threads = 1};
+  const detail::COptions converted(options);
+  fail_each_allocation({[&](hone_session* /*session*/) {
+    hone_session* opened = nullptr;
+    const hone_status status = hone_open_caffe2_memory(predict.data(), predict.size(), init.data(),
+                                                       init.size(), converted.get(), &opened);
+    hone_close(opened);
+    return status;
+  }});
 }
 
 TEST_F(Faults, InMemoryChangeNothingInAFirstStep) {

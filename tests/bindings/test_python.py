@@ -45,7 +45,7 @@ def test_fine_tunes_and_exports(model, tmp_path):
         np.frombuffer(IMAGES.tobytes(), np.float32).reshape(IMAGES.shape),
         np.frombuffer(b"." + IMAGES.tobytes(), np.float32, offset=1).reshape(IMAGES.shape),
     ],
-    ids="list dict double big-endian fortran grey nhwc strided read-only unaligned".split(),
+    ids=["list", "dict", "f8", ">f4", "fortran", "grey", "nhwc", "strided", "const", "unaligned"],
 )
 def test_takes_the_same_values_in_any_form(model, images):
     assert first_loss(model, images) == first_loss(model)
