@@ -7,9 +7,6 @@
 namespace hone::core::vulkan {
 namespace {
 
-// The most training that the loss of a device costs.
-constexpr std::chrono::seconds kLongestLead{30};
-
 Transfer transfer_of(const DeviceState::Tensor& tensor) {
   return {
       {tensor.cell->data, static_cast<size_t>(tensor.floats)}, tensor.buffer.get(), tensor.offset};
@@ -34,7 +31,8 @@ std::vector<DeviceState::Tensor*> DeviceState::place(std::span<const Tensor> wan
 }
 
 void DeviceState::refresh(std::span<Tensor* const> tensors) {
-  if (ahead_since_ && Clock::now() - *ahead_since_ >= kLongestLead) write_back();
+  if (ahead_since_ && Clock::now() - *ahead_since_ >= pipelines_.device().limits().longest_lead)
+    write_back();
   std::vector<Transfer> transfers;
   for (const Tensor* tensor : tensors) {
     if (tensor->version != tensor->cell->version) transfers.push_back(transfer_of(*tensor));

@@ -2,6 +2,7 @@
 // commands are recorded once and replayed. docs/vulkan.md describes the design.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -25,6 +26,8 @@ struct VulkanLimits {
   int64_t busy_threads = 8192;  // with fewer in a dispatch, part of it idles
   // Adreno ends a submission after 2 s. This takes a slow one a fifth of that.
   double submission_flops = 2e10;
+  // Of the device's state over the host's copy: the most training that the device's loss costs.
+  std::chrono::seconds longest_lead{30};
 };
 
 struct VulkanDescription {

@@ -166,6 +166,21 @@ TEST(Vulkan, GoesBackToTheHostsCopyAndOnOnTheCpuWhenTheDeviceIsLost) {
   EXPECT_EQ(train(gpu, samples, 2), train(cpu, samples, 2));
 }
 
+TEST(Vulkan, RefreshesTheHostsCopyAtTheFirstStepAfterItIsDue) {
+  Tower reference(core::make_reference_backend());
+  const std::array losses = {reference.step(), reference.step(), reference.step()};
+  for (const auto& [seconds, steps_kept] : {std::pair(0, 2), std::pair(3600, 0)}) {
+    const std::chrono::seconds lead(seconds);
+    Tower tower(core::make_vulkan_backend(
+        {.lower_limits = [&](core::VulkanLimits& limits) { limits.longest_lead = lead; }}));
+    for (int step = 0; step < 3; ++step) tower.step();
+    tower.session.fall_back(core::make_reference_backend());
+    EXPECT_EQ(tower.session.progress().steps, steps_kept);
+    EXPECT_NEAR(tower.step(), losses.at(steps_kept), 1e-4);
+  }
+  EXPECT_GT(std::abs(losses[1] - losses[2]), 1e-3);
+}
+
 TEST(Vulkan, RecordsAndAllocatesNothingInAWarmStepAndMovesOnlyTheBatchAndScalars) {
   // With no unified memory, every byte that passes is a copy.
   auto backend = core::make_vulkan_backend(
