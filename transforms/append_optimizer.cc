@@ -1,5 +1,6 @@
 #include "transforms/append_optimizer.h"
 
+#include <array>
 #include <utility>
 
 #include "transforms/lowering/compose.h"
@@ -64,6 +65,15 @@ ValueId scaled_schedule(Graph& graph, ValueId schedule, float factor) {
   const ValueId factors =
       graph.add_constant(Tensor::of_floats({3}, std::vector{factor, 1.0F, 1.0F}));
   return graph.add(Binary{BinaryFunction::kMultiply}, {schedule, factors});
+}
+
+ValueId delayed_schedule(Graph& graph, ValueId schedule, int64_t steps) {
+  if (steps == 0) return schedule;
+  Builder builder(graph);
+  const Operand delay = builder.table({3}, std::array{0.0F, static_cast<float>(steps), 0.0F});
+  const Operand delayed =
+      builder.binary(BinaryFunction::kSubtract, builder.operand(schedule), delay);
+  return builder.value(clipped(builder, delayed, 0, kUnbounded));
 }
 
 }  // namespace hone::core

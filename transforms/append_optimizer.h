@@ -32,4 +32,7 @@ ValueId clipping_schedule(Graph& graph, ValueId schedule, ValueId norm, float li
 // The schedule with its learning rate times `factor`.
 ValueId scaled_schedule(Graph& graph, ValueId schedule, float factor);
 
+// The schedule with its update's number less by `steps`. A number of 0 stays.
+ValueId delayed_schedule(Graph& graph, ValueId schedule, int64_t steps);
+
 }  // namespace hone::core

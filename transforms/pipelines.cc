@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <tuple>
 #include <utility>
 
 #include "graph/name_list.h"
@@ -139,7 +140,7 @@ std::vector<UpdateGroup> group_weights(Graph& graph, const WeightsAndGradients& 
       fail(ErrorKind::kInvalidArgument, "the group \"", group.glob, "\" matches no weight");
     }
   }
-  std::map<std::pair<float, float>, size_t> places;  // by the two factors
+  std::map<std::tuple<float, float, int64_t>, size_t> places;  // by what sets groups apart
   std::vector<UpdateGroup> groups;
   for (size_t i = 0; i < trained.weights.size(); ++i) {
     const std::string& name = graph.values[trained.weights[i]].name;
@@ -150,9 +151,12 @@ std::vector<UpdateGroup> group_weights(Graph& graph, const WeightsAndGradients& 
       rate *= group.rate_factor;
       decay *= group.decay_factor;
     }
-    const auto [place, is_new] = places.try_emplace({rate, decay}, groups.size());
+    const auto late = options.missed_steps.find(name);
+    const int64_t missed = late == options.missed_steps.end() ? 0 : late->second;
+    const auto [place, is_new] = places.try_emplace({rate, decay, missed}, groups.size());
     if (is_new) {
-      groups.push_back({{}, options.optimizer, scaled_schedule(graph, schedule, rate)});
+      const ValueId own = delayed_schedule(graph, scaled_schedule(graph, schedule, rate), missed);
+      groups.push_back({{}, options.optimizer, own});
       groups.back().optimizer.weight_decay *= decay;
     }
     groups[place->second].weights.push_back(trained.weights[i]);

@@ -7,6 +7,7 @@
 // state that it reads.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -61,6 +62,8 @@ struct TrainingOptions {
   std::vector<ParameterGroup> groups = {};
   std::optional<float> clip_norm = {};
   bool accumulates = false;  // which takes an optimizer that keeps its gradients
+  // By weight, how far its updates' numbers are behind the schedule's.
+  std::map<std::string, int64_t> missed_steps = {};
 };
 
 // Inputs: the model's, each objective's labels, Update's schedule [3], the two factors of

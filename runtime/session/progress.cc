@@ -19,6 +19,7 @@ constexpr std::pair<const char*, int64_t Progress::*> kCounterKeys[] = {
     {"optimizer_steps", &Progress::optimizer_steps},
     {"pending_steps", &Progress::pending_steps},
     {"pending_samples", &Progress::pending_samples}};
+constexpr std::string_view kMissedKey = "missed_steps/";
 constexpr std::string_view kNoteKey = "note/";
 constexpr std::string_view kHeadKey = "head/";
 constexpr std::string_view kAdapterKey = "lora/";
@@ -55,6 +56,9 @@ void record(const Progress& progress, Checkpoint& checkpoint) {
   checkpoint.step = progress.steps;
   metadata[kSeedKey] = text(progress.seed);
   for (const auto& [key, counter] : kCounterKeys) metadata[key] = text(progress.*counter);
+  for (const auto& [weight, steps] : progress.missed_steps) {
+    metadata[text(kMissedKey, weight)] = text(steps);
+  }
   if (progress.learning_rate) metadata[kRateKey] = exactly(*progress.learning_rate);
   for (const auto& [key, note] : progress.notes) metadata[text(kNoteKey, key)] = note;
 }
@@ -85,6 +89,10 @@ Progress recorded_progress(const Checkpoint& checkpoint) {
   }
   for (const auto& [key, value] : checkpoint.metadata) {
     if (key.starts_with(kNoteKey)) progress.notes[key.substr(kNoteKey.size())] = value;
+    if (!key.starts_with(kMissedKey)) continue;
+    int64_t& missed = progress.missed_steps[key.substr(kMissedKey.size())];
+    read_entry(checkpoint, key, missed);
+    if (missed < 0 || missed > progress.optimizer_steps) refuse_entry(key);
   }
   return progress;
 }

@@ -56,6 +56,9 @@ void Session::reinitialize(const std::string& glob, const Draw& draw) {
   NamedTensors tensors;
   bool matches_any = false;
   bool clears_optimizer = true;
+  std::map<std::string, int64_t> missed_steps = progress_.missed_steps;
+  const bool counts_steps =
+      options_.training.optimizer.kind != Optimizer::Kind::kSgd && progress_.optimizer_steps > 0;
   for (const Parameter& parameter : parameters()) {
     if (!parameter.is_state()) continue;
     const bool matches = parameter.matches(glob);
@@ -66,12 +69,17 @@ void Session::reinitialize(const std::string& glob, const Draw& draw) {
     }
     check_values(parameter, (tensors[parameter.name] = draw(parameter)).floats());
     clear_slots(parameter, tensors);
+    if (counts_steps && parameter.trains())
+      missed_steps[parameter.name] = progress_.optimizer_steps;
   }
   if (!matches_any) {
     fail(ErrorKind::kInvalidArgument, "the pattern \"", glob,
          "\" matches no weight or running statistic");
   }
   write(std::move(tensors));
+  if (clears_optimizer) missed_steps.clear();
+  if (missed_steps != progress_.missed_steps) programs_.clear();  // they hold those numbers
+  progress_.missed_steps = std::move(missed_steps);
   if (clears_optimizer) progress_.restart_optimizer();
 }
 

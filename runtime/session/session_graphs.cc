@@ -99,8 +99,11 @@ LossGraph Session::build_graph(Call& call) const {
   const BatchNormOptions& batch_norm = options_.training.batch_norm;
   switch (call.mode) {
     case Mode::kTrain:
-    case Mode::kBackward:
-      return training_graph(model_for(call), shapes, objectives(call), options_.training, known);
+    case Mode::kBackward: {
+      TrainingOptions options = options_.training;
+      options.missed_steps = progress_.missed_steps;
+      return training_graph(model_for(call), shapes, objectives(call), options, known);
+    }
     case Mode::kEvaluate:
       return evaluation_graph(model_for(call), shapes, objectives(call), known);
     case Mode::kForward:

@@ -74,9 +74,9 @@ void Session::restore(Checkpoint checkpoint, const NamedTensors& originals) {
   for (const Parameter& parameter : structure.promoted.parameters) {
     const std::string& name = parameter.name;
     if (!parameter.is_state()) continue;
-    if (!take(checkpoint, name, parameter.shape, tensors) &&
-        (!has_value_for(parameter, structure) ||
-         (store_.contains(name) && store_.differs_from_file(name)))) {
+    const bool is_saved = take(checkpoint, name, parameter.shape, tensors);
+    if (!is_saved && (!has_value_for(parameter, structure) ||
+                      (store_.contains(name) && store_.differs_from_file(name)))) {
       const auto original = originals.find(name);
       if (original == originals.end() || original->second.shape() != parameter.shape) {
         fail(ErrorKind::kInvalidArgument, "the checkpoint leaves \"", name,
@@ -86,6 +86,7 @@ void Session::restore(Checkpoint checkpoint, const NamedTensors& originals) {
       tensors.insert(*original);
     }
     if (!parameter.trains()) continue;
+    if (!is_saved) progress.missed_steps[name] = progress.optimizer_steps;  // it was frozen
     for (const std::string& slot : slot_names(optimizer, name)) {
       (slot == gradient_name(name) ? has_gradients : has_moments) |=
           take(checkpoint, slot, parameter.shape, tensors);
@@ -98,6 +99,8 @@ void Session::restore(Checkpoint checkpoint, const NamedTensors& originals) {
     }
   }
   if (!has_moments) progress.optimizer_steps = 0;
+  if (progress.optimizer_steps == 0 || optimizer.kind == Optimizer::Kind::kSgd)
+    progress.missed_steps.clear();
   if (!has_gradients || !options_.training.accumulates) progress.drop_pending();
 
   if (rebuilt) {
@@ -105,6 +108,7 @@ void Session::restore(Checkpoint checkpoint, const NamedTensors& originals) {
   } else {
     write(std::move(tensors));
   }
+  if (progress.missed_steps != progress_.missed_steps) programs_.clear();
   progress_ = std::move(progress);
   programs_.enforce_budget();
   trim_heap();

@@ -16,6 +16,39 @@ void adapt_in_every_way(Session& session) {
   session.add_lora({.rank = 2, .alpha = 0.3F});
 }
 
+// Adam's first update of a weight moves it by the learning rate, however many the others have had.
+void expect_first_update_of_the_head(Session& session, int steps = 1) {
+  const float before = session.values("fc.bias")[0];
+  train(session, Samples(4), steps);
+  EXPECT_NEAR(std::abs(session.values("fc.bias")[0] - before), 0.01, 1e-5);
+}
+
+TEST_P(Resuming, CountsAdamsStepsAfreshForWeightsThatAreReinitialized) {
+  const Options options = {.optimizer = Adam{0.01F}, .steps_per_update = 2};
+  Session session = open(options);
+  train(session, Samples(4), 6);
+  const Snapshot earlier = session.snapshot();
+  const float loss = train(session, Samples(4), 5);
+  session.roll_back(earlier);
+
+  session.reinitialize(Initializer::kXavier, 1, "fc.*");
+  Session resumed = open(options);
+  resumed.load_checkpoint(session.checkpoint_bytes());
+  for (Session* each : {&session, &resumed}) expect_first_update_of_the_head(*each, 2);
+  EXPECT_EQ(resumed.checkpoint_bytes(), session.checkpoint_bytes());
+
+  session.roll_back(earlier);
+  EXPECT_EQ(train(session, Samples(4), 5), loss);
+}
+
+TEST_P(Resuming, CountsAdamsStepsAfreshForWeightsThatWereFrozen) {
+  Session first = open({.optimizer = Adam{0.01F}, .freeze = {"fc.*"}});
+  train(first, Samples(4), 3);
+  Session second = open({.optimizer = Adam{0.01F}});
+  second.load_checkpoint(first.checkpoint_bytes());
+  expect_first_update_of_the_head(second);
+}
+
 TEST_P(Resuming, GivesTheSameBitsInMidAccumulationWithAdaptationsScheduleAndDropout) {
   const Samples samples(5);
   Options options = {.schedule = {Schedule::kCosine, 1, 4}, .steps_per_update = 3, .seed = 9};
