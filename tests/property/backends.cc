@@ -26,8 +26,9 @@ bool rounds(const core::Node& node) {
     return binary->function <= core::BinaryFunction::kDivide ||
            binary->function == core::BinaryFunction::kMask;
   }
-  if (const auto* unary = node.as<core::Unary>())
+  if (const auto* unary = node.as<core::Unary>()) {
     return unary->function == core::UnaryFunction::kAffine;
+  }
   return is_one_of<core::Conv, core::ConvDataGrad, core::ConvFilterGrad, core::MatMul,
                    core::BatchNorm, core::BatchNormGrad, core::LayerNorm, core::LayerNormGrad,
                    core::Softmax, core::SoftmaxGrad, core::Sum, core::SumPool, core::UnaryGrad>(
@@ -52,23 +53,15 @@ class NoisyBackend final : public core::HostBackend {
   core::Kernel compile(const core::Graph& graph, const core::Launch& launch) override {
     core::Kernel kernel = exact_->compile(graph, launch);
     if (!rounds(launch.node)) return kernel;
-    std::vector<size_t> sizes;
-    for (const core::ValueId input : launch.node.inputs) {
-      sizes.push_back(core::element_count(graph.shape(input)));
+    std::map<core::ValueId, size_t> sizes;
+    for (const auto& values : {launch.reads, launch.writes}) {
+      for (const core::ValueId value : values)
+        sizes[value] = core::element_count(graph.shape(value));
     }
-    kernel.run = [this, run = kernel.run, node = launch.node, sizes,
-                  size = core::element_count(graph.shape(launch.node.outputs[0]))](
-                     const core::Memory& memory) {
+    kernel.run = [this, run = kernel.run, node = launch.node, sizes](const core::Memory& memory) {
       run(memory);
-      const std::span<float> y(memory[node.outputs[0]], size);
-      // Its terms may cancel. They are dy over the deviation.
-      if (const auto* grad = node.as<core::BatchNormGrad>()) {
-        const float variance = std::ranges::min(std::span(memory[node.inputs[4]], sizes[4]));
-        disturb(
-            y, spread_of({memory[node.inputs[0]], sizes[0]}) / std::sqrt(variance + grad->epsilon));
-      } else {
-        disturb(y, spread_of(y));
-      }
+      disturb_results(
+          node, [&](core::ValueId value) { return std::span(memory[value], sizes.at(value)); });
     };
     return kernel;
   }
@@ -76,12 +69,31 @@ class NoisyBackend final : public core::HostBackend {
   core::Peak measure_peak() override { return exact_->measure_peak(); }
 
  private:
-  void disturb(std::span<float> values, float spread) {
-    for (float& value : values) {
-      const float error = noise_ * spread * dice_.real(-1, 1);
+  // Batch norm sums a channel's values one after another. Where they are alike, so are the
+  // roundings, which then add up, and reach all of its results alike.
+  void disturb_results(const core::Node& node, const auto& floats_of) {
+    constexpr float kAddedUp = 4;
+    const std::span<float> y = floats_of(node.outputs[0]);
+    if (const auto* grad = node.as<core::BatchNormGrad>()) {
+      // Its terms may cancel. They are dy over the deviation.
+      const float variance = std::ranges::min(floats_of(node.inputs[4]));
+      const float terms =
+          spread_of(floats_of(node.inputs[0])) / std::sqrt(variance + grad->epsilon);
+      const float common = kAddedUp * draw();
+      for (float& value : y) value += terms * (common + draw());
+      return;
+    }
+    if (node.as<core::BatchNorm>() != nullptr) {
+      for (float& variance : floats_of(node.outputs[2])) variance *= 1 + kAddedUp * draw();
+    }
+    const float spread = spread_of(y);
+    for (float& value : y) {
+      const float error = spread * draw();
       if (value != std::floor(value)) value += error;
     }
   }
+
+  float draw() { return noise_ * dice_.real(-1, 1); }
 
   std::unique_ptr<core::Backend> exact_ = core::make_reference_backend();
   float noise_;

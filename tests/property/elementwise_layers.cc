@@ -113,6 +113,15 @@ Flow join(Network& net, const Flow& x) {
   return in_either_order(net, type, x, other.name);
 }
 
+// By a mask that the file holds, along the last axis.
+Flow selection(Network& net, const Flow& x) {
+  std::vector<std::byte> picks(x.shape.back());
+  for (std::byte& pick : picks) pick = static_cast<std::byte>(net.dice.between(0, 1));
+  const std::string mask = net.builder.constant(core::text("mask_", net.flows.size()),
+                                                {core::DataType::kBool, {x.shape.back()}, picks});
+  return net.add("Where", {mask, x.name, net.relative_of(x).name}, x.shape);
+}
+
 Flow dropout(Network& net, const Flow& x) {
   return net.map("Dropout", x, {net.builder.scalar(0.25F)});
 }

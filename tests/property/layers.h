@@ -26,6 +26,7 @@ Flow layer_norm(Network& net, const Flow& x);
 Flow other_norm(Network& net, const Flow& x);
 Flow scale_and_shift(Network& net, const Flow& x);
 Flow join(Network& net, const Flow& x);
+Flow selection(Network& net, const Flow& x);
 Flow dropout(Network& net, const Flow& x);
 
 // ---- Layers that move or reduce elements: moving_layers.cc ----
@@ -34,17 +35,20 @@ Flow concatenation(Network& net, const Flow& x);
 Flow split(Network& net, const Flow& x);
 Flow slice(Network& net, const Flow& x);
 Flow padding(Network& net, const Flow& x);
+Flow tile(Network& net, const Flow& x);
 Flow gather(Network& net, const Flow& x);
 Flow resize(Network& net, const Flow& x);
 Flow transposition(Network& net, const Flow& x);
 Flow change_of_rank(Network& net, const Flow& x);
 Flow channel_shuffle(Network& net, const Flow& x);
+Flow running_sum(Network& net, const Flow& x);
 Flow reduction(Network& net, const Flow& x);
 
 // ---- Products along the last axis: product_layers.cc ----
 
 Flow linear(Network& net, const Flow& x, int64_t features);
 Flow dense(Network& net, const Flow& x);
+Flow mixing(Network& net, const Flow& x);
 Flow attention(Network& net, const Flow& x);
 Flow recurrence(Network& net, const Flow& x);
 

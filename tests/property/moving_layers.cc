@@ -67,6 +67,15 @@ Flow padding(Network& net, const Flow& x) {
   return net.add("Pad", {x.name, net.builder.integers(pads)}, shape, {{"mode", mode}});
 }
 
+Flow tile(Network& net, const Flow& x) {
+  if (x.size() > net.room) return x;
+  const int64_t axis = any_axis(net, x);
+  Integers repeats(x.rank(), 1);
+  repeats[axis] = 2;
+  return net.add("Tile", {x.name, net.builder.integers(repeats)},
+                 x.shape_with(axis, 2 * x.shape[axis]));
+}
+
 Flow gather(Network& net, const Flow& x) {
   const int64_t axis = any_axis(net, x);
   Integers places(net.dice.between(1, x.shape[axis] + 1));
@@ -127,6 +136,14 @@ Flow channel_shuffle(Network& net, const Flow& x) {
   const int64_t groups = std::gcd(channels, net.dice.pick({2, 3, 6}));
   const Flow grouped = net.reshape(x, {1, groups, channels / groups, x.shape[2], x.shape[3]});
   return net.reshape(net.transpose(grouped, {0, 2, 1, 3, 4}), x.shape);
+}
+
+Flow running_sum(Network& net, const Flow& x) {
+  const int64_t axis = any_axis(net, x);
+  if (x.shape[axis] > 48) return x;
+  const Flow y =
+      net.map("CumSum", x, {net.builder.integers({axis})}, {{"reverse", net.dice.between(0, 1)}});
+  return net.map("Mul", y, {net.builder.scalar(1 / static_cast<float>(x.shape[axis]))});
 }
 
 // It may go back into x, as attention over places or channels does.

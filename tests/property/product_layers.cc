@@ -26,6 +26,19 @@ Flow dense(Network& net, const Flow& x) {
   return x.rank() == 2 || net.dice.one_in(4) ? norm_and_activation(net, y) : activation(net, y);
 }
 
+// Attention with no weights, straight on whatever layouts its operands have.
+Flow mixing(Network& net, const Flow& x) {
+  const int64_t last = x.rank() - 1;
+  const Integers shape = x.shape_with(last, x.shape[last - 1]);
+  if (core::element_count(shape) > 2 * net.room) return x;
+  Integers order(x.rank());
+  std::iota(order.begin(), order.end(), 0);
+  std::swap(order[last - 1], order[last]);
+  Flow y = net.add("MatMul", {x.name, net.transpose(net.relative_of(x), order).name}, shape);
+  y = net.map("Mul", y, {net.builder.scalar(1 / static_cast<float>(x.shape[last]))});
+  return net.add("MatMul", {net.map("Softmax", y).name, x.name}, x.shape);
+}
+
 Flow attention(Network& net, const Flow& x) {
   const int64_t tokens = x.shape[1];
   const int64_t width = net.extent_for(x, 2);

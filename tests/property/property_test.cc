@@ -3,6 +3,7 @@
 //   HONE_SEEDS=0-19999 property_test --gtest_filter='Cpu.*'
 
 #include <gtest/gtest.h>
+#include <hwy/highway.h>
 
 #include <cstdlib>
 #include <iostream>
@@ -75,7 +76,13 @@ class Cpu : public RandomModels {
   }
 };
 
-TEST_P(Cpu, AgreesWithTheReference) { try_seed(core::make_cpu_backend); }
+// The instruction sets take turns.
+TEST_P(Cpu, AgreesWithTheReference) {
+  const std::vector<int64_t> targets = hwy::SupportedAndGeneratedTargets();
+  hwy::SetSupportedTargetsForTest(targets[GetParam() % targets.size()]);
+  try_seed(core::make_cpu_backend);
+  hwy::SetSupportedTargetsForTest(0);
+}
 INSTANTIATE_TEST_SUITE_P(, Cpu, seeds(HONE_CPU_SEEDS), testing::PrintToStringParamName());
 
 #ifdef HONE_VULKAN_SEEDS

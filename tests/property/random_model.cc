@@ -28,6 +28,7 @@ struct Layer {
   int64_t most_rank = 4;
 };
 
+// clang-format off
 constexpr Layer kLayers[] = {
     {convolution, 14, 3},
     {transposed_convolution, 4, 3},
@@ -41,22 +42,27 @@ constexpr Layer kLayers[] = {
     {other_norm, 2},
     {scale_and_shift, 5},
     {join, 8},
+    {selection, 1},
     {dropout, 1},
     {concatenation, 4},
     {split, 2},
     {slice, 3},
     {padding, 2},
-    {gather, 1},
+    {tile, 1},
+    {gather, 2},
     {resize, 3, 4},
     {transposition, 3, 3},
     {change_of_rank, 4},
     {channel_shuffle, 2, 4},
+    {running_sum, 1},
     {reduction, 3},
     {dense, 4},
+    {mixing, 3, 3},
     {attention, 6, 3, 3},
     {recurrence, 8, 3, 3},
     {repetition, 1},
 };
+// clang-format on
 
 Flow any_layer(Network& net, const Flow& x) {
   while (true) {
