@@ -15,7 +15,7 @@ import tempfile
 from pathlib import Path
 
 import torch
-from peers import median_milliseconds, pytorch_step
+from peers import median_milliseconds, workload_step
 from workloads import WORKLOADS, Workload, find_workload
 
 LARGE_BATCH = 64
@@ -34,7 +34,7 @@ def speedup(name: str, workload: Workload, model: Path, args: argparse.Namespace
     flags += ["--momentum", 0.9] if workload.optimizer == "sgd" else []
     events = hone(args, "bench", model, "--seconds", args.seconds, "--profile", *flags)
     ours = events["bench"]["median_ms"]
-    theirs = median_milliseconds(pytorch_step(workload, args.peer_device), args.seconds)
+    theirs = median_milliseconds(workload_step(workload, args.peer_device), args.seconds)
     torch.cuda.empty_cache()
     print(
         f"| `{name}` | {workload.shape[0]} | {events['traffic']['dispatches']} | {ours:.3g} "

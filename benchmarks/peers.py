@@ -9,6 +9,7 @@ from pathlib import Path
 
 import onnxruntime
 import torch
+from torch import Tensor, nn
 from workloads import Workload, find_workload
 
 
@@ -18,35 +19,62 @@ class Figure:
     mebibytes: float
 
 
-def pytorch_step(workload: Workload, device: str = "cpu") -> Callable[[], object]:
+def speed_up_pytorch(threads: int) -> None:
+    # glibc would hand large tensors back to the OS in every step, at up to 40% of PyTorch's time.
+    trim_threshold, most_mappings = -1, -4
+    ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
+    ctypes.CDLL(None).mallopt(most_mappings, 0)
+    torch.set_num_threads(threads)
+    torch.set_flush_denormal(True)
+
+
+def pytorch_step(
+    model: nn.Module,
+    optimizer_name: str,
+    batch: tuple[Tensor, Tensor],
+    loss_of: Callable[[Tensor, Tensor], Tensor] = nn.functional.cross_entropy,
+    clip_norm: float | None = None,
+) -> Callable[[], object]:
     """As in hone, the batch starts on the host in every step."""
-    model = workload.model()
-    inputs = torch.randn(workload.shape)
-    if inputs.dim() == 4:
-        model = model.to(memory_format=torch.channels_last)
-        inputs = inputs.contiguous(memory_format=torch.channels_last)
-    with torch.no_grad():
-        labels = torch.randn_like(model(inputs)).argmax(1)
-    model = model.to(device)
-    if workload.optimizer == "adam":
-        optimizer = torch.optim.Adam(model.parameters(), 1e-3, fused=True)
+    trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
+    device = trained[0].device
+    inputs, labels = batch
+    if optimizer_name == "adam":
+        optimizer = torch.optim.Adam(trained, 1e-3, fused=True)
     else:
-        optimizer = torch.optim.SGD(model.parameters(), 0.01, momentum=0.9, fused=True)
+        optimizer = torch.optim.SGD(trained, 1e-3, momentum=0.9, fused=True)
 
     def step() -> float:
         optimizer.zero_grad()
-        loss = torch.nn.functional.cross_entropy(model(inputs.to(device)), labels.to(device))
+        loss = loss_of(model(inputs.to(device)), labels.to(device))
         loss.backward()
+        if clip_norm:
+            nn.utils.clip_grad_norm_(trained, clip_norm, foreach=True)
         optimizer.step()
         return loss.item()
 
     return step
 
 
-def onnx_runtime_call(model: Path, threads: int) -> Callable[[], object]:
+def workload_step(workload: Workload, device: str = "cpu") -> Callable[[], object]:
+    model = workload.model()
+    inputs = workload.inputs(workload.shape[0])
+    if inputs.dim() == 4:
+        model = model.to(memory_format=torch.channels_last)
+        inputs = inputs.contiguous(memory_format=torch.channels_last)
+    with torch.no_grad():
+        labels = torch.randn_like(model(inputs)).argmax(1)
+    return pytorch_step(model.to(device), workload.optimizer, (inputs, labels))
+
+
+def onnx_runtime_session(model: Path, threads: int) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def onnx_runtime_call(model: Path, threads: int) -> Callable[[], object]:
+    session = onnx_runtime_session(model, threads)
     feed = {port.name: torch.randn(port.shape).numpy() for port in session.get_inputs()}
     return lambda: session.run(None, feed)
 
@@ -70,16 +98,11 @@ def median_milliseconds(call: Callable[[], object], seconds: float) -> float:
 
 def time_peer(name: str, model: Path, mode: str, threads: int, seconds: float) -> Figure:
     """Its memory is the process's growth from after the imports."""
-    # glibc would hand large tensors back to the OS in every step, at up to 40% of PyTorch's time.
-    trim_threshold, most_mappings = -1, -4
-    ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
-    ctypes.CDLL(None).mallopt(most_mappings, 0)
-    torch.set_num_threads(threads)
-    torch.set_flush_denormal(True)
+    speed_up_pytorch(threads)
     torch.optim.SGD([torch.zeros(1, requires_grad=True)])  # the first one imports more
     before = resident_mebibytes("VmRSS")
 
     call = (
-        pytorch_step(find_workload(name)) if mode == "train" else onnx_runtime_call(model, threads)
+        workload_step(find_workload(name)) if mode == "train" else onnx_runtime_call(model, threads)
     )
     return Figure(median_milliseconds(call, seconds), resident_mebibytes("VmHWM") - before)

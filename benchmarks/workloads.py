@@ -96,6 +96,11 @@ class Workload:
     build: Callable[[], nn.Module]
     shape: tuple[int, ...]  # of a batch
     optimizer: str = "sgd"  # with momentum 0.9, or "adam"
+    vocabulary: int = 0  # if its input is token numbers
+
+    def inputs(self, batch: int) -> Tensor:
+        shape = (batch, *self.shape[1:])
+        return torch.randint(self.vocabulary, shape) if self.vocabulary else torch.randn(shape)
 
     def model(self) -> nn.Module:
         """Without its random layers, which an inference export leaves out too."""
@@ -113,7 +118,7 @@ class Workload:
             warnings.simplefilter("ignore")
             torch.onnx.export(
                 self.model().eval(),
-                (torch.randn(1, *self.shape[1:]),),
+                (self.inputs(1),),
                 path,
                 dynamo=False,
                 do_constant_folding=False,
