@@ -26,11 +26,14 @@ constexpr double kOver0 = 1 / (kAA * kBB);
 constexpr double kOverA = 1 / (2 * kAA * (kAA - kBB));
 constexpr double kOverB = 1 / (2 * kBB * (kBB - kAA));
 
-HWY_INLINE Vector times(double factor, Vector x) { return splat(static_cast<float>(factor)) * x; }
+// The factors are constants, so these choices cost nothing.
+HWY_INLINE Vector times(double factor, Vector x) {
+  return factor == 1 ? x : splat(static_cast<float>(factor)) * x;
+}
 
 // sum + factor * x
 HWY_INLINE Vector plus(Vector sum, double factor, Vector x) {
-  return hn::MulAdd(splat(static_cast<float>(factor)), x, sum);
+  return factor == 1 ? sum + x : hn::MulAdd(splat(static_cast<float>(factor)), x, sum);
 }
 HWY_INLINE Vector minus(Vector sum, double factor, Vector x) {
   return hn::NegMulAdd(splat(static_cast<float>(factor)), x, sum);
@@ -54,57 +57,49 @@ struct Input {
   }
 };
 
-struct Filter {
-  static constexpr size_t kIn = 3, kOut = 6;
-  static HWY_INLINE Line<6> apply(const Line<3>& g) {
-    const Vector even_a = plus(g[0], kAA, g[2]);
-    const Vector even_b = plus(g[0], kBB, g[2]);
-    return {g[0],
-            plus(even_a, kA, g[1]),
-            minus(even_a, kA, g[1]),
-            plus(even_b, kB, g[1]),
-            minus(even_b, kB, g[1]),
-            g[2]};
+// A polynomial's values at the points, over the denominators if kScaled.
+template <size_t kTerms, bool kScaled>
+struct Evaluate {
+  static constexpr size_t kIn = kTerms, kOut = 6;
+
+  // Horner's rule on the terms of one parity.
+  static HWY_INLINE Vector half(const Line<kTerms>& g, size_t first, double square) {
+    size_t k = first + (kTerms - 1 - first) / 2 * 2;
+    Vector sum = g[k];
+#pragma GCC unroll 2
+    for (; k > first; k -= 2) sum = plus(g[k - 2], square, sum);
+    return sum;
+  }
+  static HWY_INLINE Line<2> at(const Line<kTerms>& g, double point, double over) {
+    const Vector even = times(kScaled ? over : 1, half(g, 0, point * point));
+    const Vector odd = half(g, 1, point * point);
+    const double factor = kScaled ? over * point : point;
+    return {plus(even, factor, odd), minus(even, factor, odd)};
+  }
+  static HWY_INLINE Line<6> apply(const Line<kTerms>& g) {
+    const Line<2> a = at(g, kA, kOverA);
+    const Line<2> b = at(g, kB, kOverB);
+    return {times(kScaled ? kOver0 : 1, g[0]), a[0], a[1], b[0], b[1], g[kTerms - 1]};
   }
 };
 
-struct Output {
-  static constexpr size_t kIn = 6, kOut = 4;
-  static HWY_INLINE Line<4> apply(const Line<6>& m) {
-    const Vector even_a = times(kOverA, m[1] + m[2]);
-    const Vector even_b = times(kOverB, m[3] + m[4]);
-    const Vector odd_a = times(kOverA * kA, m[1] - m[2]);
-    const Vector odd_b = times(kOverB * kB, m[3] - m[4]);
-    return {plus(even_a + even_b, kOver0, m[0]), odd_a + odd_b,
-            plus(times(kAA, even_a), kBB, even_b), plus(plus(m[5], kAA, odd_a), kBB, odd_b)};
-  }
-};
-
-// The transpose of Output.
-struct OutputGradient {
-  static constexpr size_t kIn = 4, kOut = 6;
-  static HWY_INLINE Line<6> apply(const Line<4>& y) {
-    const Vector even_a = times(kOverA, plus(y[0], kAA, y[2]));
-    const Vector even_b = times(kOverB, plus(y[0], kBB, y[2]));
-    const Vector odd_a = plus(y[1], kAA, y[3]);
-    const Vector odd_b = plus(y[1], kBB, y[3]);
-    return {times(kOver0, y[0]),
-            plus(even_a, kOverA * kA, odd_a),
-            minus(even_a, kOverA * kA, odd_a),
-            plus(even_b, kOverB * kB, odd_b),
-            minus(even_b, kOverB * kB, odd_b),
-            y[3]};
-  }
-};
-
-// The transpose of Filter.
-struct FilterGradient {
-  static constexpr size_t kIn = 6, kOut = 3;
-  static HWY_INLINE Line<3> apply(const Line<6>& u) {
-    const Vector even_a = u[1] + u[2];
-    const Vector even_b = u[3] + u[4];
-    return {u[0] + even_a + even_b, plus(times(kA, u[1] - u[2]), kB, u[3] - u[4]),
-            plus(plus(u[5], kAA, even_a), kBB, even_b)};
+// The transpose of Evaluate.
+template <size_t kTerms, bool kScaled>
+struct Collect {
+  static constexpr size_t kIn = 6, kOut = kTerms;
+  static HWY_INLINE Line<kTerms> apply(const Line<6>& m) {
+    const Line<2> a = {m[1] + m[2], m[1] - m[2]};
+    const Line<2> b = {m[3] + m[4], m[3] - m[4]};
+    Line<kTerms> y;
+    double a_power = kScaled ? kOverA : 1;
+    double b_power = kScaled ? kOverB : 1;
+#pragma GCC unroll 5
+    for (size_t k = 0; k < kTerms; ++k, a_power *= kA, b_power *= kB) {
+      y[k] = k + 1 == kTerms ? plus(m[5], a_power, a[k % 2]) : times(a_power, a[k % 2]);
+      y[k] = plus(y[k], b_power, b[k % 2]);
+    }
+    y[0] = plus(y[0], kScaled ? kOver0 : 1, m[0]);
+    return y;
   }
 };
 
@@ -147,24 +142,24 @@ HWY_NOINLINE void transform_squares(const Squares<const float> from, const Squar
   }
 }
 
+template <size_t kFilter>
+auto loops_of(WinogradTransform kind) {
+  constexpr size_t kTile = winograd_tile(kFilter);
+  // In the order of the enum.
+  constexpr std::array kLoops = {transform_squares<Input>,
+                                 transform_squares<Evaluate<kFilter, false>>,
+                                 transform_squares<Collect<kTile, true>>,
+                                 transform_squares<Evaluate<kTile, true>>,
+                                 transform_squares<Collect<kFilter, false>>,
+                                 transform_squares<Collect<kFilter, false>, true>};
+  return kLoops[static_cast<size_t>(kind)];
+}
+
 }  // namespace
 
-void transform_by_kind(WinogradTransform kind, const Squares<const float>& from,
+void transform_by_kind(WinogradTransform kind, int64_t filter_side, const Squares<const float>& from,
                        const Squares<float>& to, int64_t count, Lookahead& lookahead) {
-  switch (kind) {
-    case WinogradTransform::kInput:
-      return transform_squares<Input>(from, to, count, lookahead);
-    case WinogradTransform::kFilter:
-      return transform_squares<Filter>(from, to, count, lookahead);
-    case WinogradTransform::kOutput:
-      return transform_squares<Output>(from, to, count, lookahead);
-    case WinogradTransform::kOutputGradient:
-      return transform_squares<OutputGradient>(from, to, count, lookahead);
-    case WinogradTransform::kFilterGradient:
-      return transform_squares<FilterGradient>(from, to, count, lookahead);
-    case WinogradTransform::kAddFilterGradient:
-      return transform_squares<FilterGradient, true>(from, to, count, lookahead);
-  }
+  (filter_side == 3 ? loops_of<3>(kind) : loops_of<5>(kind))(from, to, count, lookahead);
 }
 
 }  // namespace hone::kernels::HWY_NAMESPACE
@@ -175,9 +170,9 @@ namespace hone::kernels {
 
 HWY_EXPORT(transform_by_kind);
 
-void transform(WinogradTransform kind, const Squares<const float>& from, const Squares<float>& to,
+void transform(WinogradTransform kind, int64_t filter_side, const Squares<const float>& from, const Squares<float>& to,
                int64_t count, Lookahead& lookahead) {
-  HWY_DYNAMIC_DISPATCH(transform_by_kind)(kind, from, to, count, lookahead);
+  HWY_DYNAMIC_DISPATCH(transform_by_kind)(kind, filter_side, from, to, count, lookahead);
 }
 
 }  // namespace hone::kernels

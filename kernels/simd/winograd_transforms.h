@@ -1,5 +1,5 @@
 // The transforms of Winograd's F(4x4, 3x3): a 4x4 tile of outputs costs 36 multiplications a
-// channel pair in place of 144.
+// channel pair in place of 144. The same points give F(2x2, 5x5), at 36 in place of 100.
 //
 // The points are 0, +-5/8, +-3/2 and infinity, which round about half as much as the usual 0, +-1,
 // +-2.
@@ -11,9 +11,11 @@
 
 namespace hone::kernels {
 
-inline constexpr int64_t kWinogradTile = 4;
 inline constexpr int64_t kWinogradSide = 6;
 inline constexpr int64_t kWinogradPoints = kWinogradSide * kWinogradSide;
+
+// The side of a tile of outputs, for a filter whose side is 3 or 5.
+constexpr int64_t winograd_tile(int64_t filter_side) { return kWinogradSide + 1 - filter_side; }
 
 // Where some squares of one block lie, plain or transformed. The strides are in floats.
 template <typename Float>
@@ -31,14 +33,14 @@ struct Squares {
 
 enum class WinogradTransform {
   kInput,              // 6x6 inputs to points
-  kFilter,             // 3x3 taps to points
-  kOutput,             // points to 4x4 outputs
-  kOutputGradient,     // 4x4 gradients to points
-  kFilterGradient,     // points to 3x3 gradients
+  kFilter,             // taps to points
+  kOutput,             // points to outputs
+  kOutputGradient,     // the outputs' gradients to points
+  kFilterGradient,     // points to the taps' gradients
   kAddFilterGradient,  // the same, added to what is there
 };
 
-void transform(WinogradTransform kind, const Squares<const float>& from, const Squares<float>& to,
+void transform(WinogradTransform kind, int64_t filter_side, const Squares<const float>& from, const Squares<float>& to,
                int64_t count, Lookahead& lookahead);
 
 }  // namespace hone::kernels

@@ -16,7 +16,7 @@ ImageKernelPointer make_direct_filter_gradient(const ConvShape& shape, bool with
 ImageKernelPointer with_banded_filter(ImageKernelPointer direct, const ConvShape& shape,
                                       Results results);
 
-// One group of 3x3 at stride 1.
+// One group of 3x3 or 5x5 at stride 1.
 ImageKernelPointer make_winograd(const ConvShape& shape, Direction direction,
                                  const Machine& machine);
 ImageKernelPointer make_winograd_filter_gradient(const ConvShape& shape, const Machine& machine);

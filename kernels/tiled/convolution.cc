@@ -18,10 +18,10 @@ ConvShape joined(ConvShape shape) {
 }
 
 bool suits_winograd(const ConvShape& shape) {
-  const auto suits = [](const WindowAxis& axis) {
-    return axis.size == 3 && axis.stride == 1 && axis.dilation == 1;
-  };
-  return shape.groups == 1 && suits(shape.height) && suits(shape.width);
+  const auto [height, width] = std::pair{shape.height, shape.width};
+  return shape.groups == 1 && height.stride == 1 && width.stride == 1 &&
+         height.size == width.size && (width.size == 3 || width.size == 5) &&
+         height.dilation <= height.output && width.dilation <= width.output;
 }
 
 }  // namespace

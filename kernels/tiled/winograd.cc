@@ -1,4 +1,4 @@
-// Convolution by Winograd's F(4x4, 3x3): 36 matrix products of transformed tiles and a transformed
+// Convolution by Winograd's algorithm: 36 matrix products of transformed tiles and a transformed
 // filter. The data's gradient is the same with the filter flipped and transposed.
 //
 // The smaller of the two factors is transformed once, for all threads. The larger is transformed a
@@ -27,7 +27,8 @@ class Winograd final : public ImageKernel {
         outputs_(is_backward_ ? shape.input_channels : shape.output_channels),
         shares_filter_(tiles_.count() > outputs_),
         shares_input_(!shares_filter_ && tiles_.count() * blocks_of(inputs_) > kMostOwnTiles) {
-    const double filter_cost = kFilterTransformCost + (is_backward_ ? kTaps * kTransposeCost : 0);
+    const auto taps = static_cast<double>(tiles_.taps());
+    const double filter_cost = kFilterTransformCost + (is_backward_ ? taps * kTransposeCost : 0);
     const auto depth = static_cast<double>(inputs_);
     const auto depth_blocks = static_cast<double>(blocks_of(inputs_));
     const double fetch_cost = kWinogradPoints * kFetchCost / 2;  // it overlaps the products
@@ -65,7 +66,7 @@ class Winograd final : public ImageKernel {
     filter_ = shares_filter_ ? PointsArea(blocks_of(outputs_), inputs_, shared)
                              : PointsArea(panel_blocks_, depth_step_ * kBlock, own);
     products_ = PointsArea(panel_blocks_, tile_step_, own);
-    flipped_ = own.add(1, kTaps * kBlock);
+    flipped_ = own.add(1, tiles_.taps() * kBlock);
 
     name = is_backward_ ? "winograd dx" : "winograd";
     flops = 2.0 * kWinogradPoints * depth * static_cast<double>(tiles_.count() * outputs_);
@@ -113,22 +114,22 @@ class Winograd final : public ImageKernel {
     const Range rows = channels_in(depth, inputs_);
     for (int64_t block = 0; block < panel.count; ++block) {
       if (!is_backward_) {
-        const ConstMatrix stored = {job.operands.filter, kTaps * inputs_ * kBlock};
-        transform(WinogradTransform::kFilter,
-                  filter_squares(stored.at(panel.first + block, rows.first), inputs_),
+        const ConstMatrix stored = {job.operands.filter, tiles_.taps() * inputs_ * kBlock};
+        transform(WinogradTransform::kFilter, tiles_.filter_side(),
+                  tiles_.filter_squares(stored.at(panel.first + block, rows.first), inputs_),
                   to.squares(block), rows.count, job.hands.lookahead);
         continue;
       }
-      const ConstMatrix stored = {job.operands.filter, kTaps * outputs_ * kBlock};
+      const ConstMatrix stored = {job.operands.filter, tiles_.taps() * outputs_ * kBlock};
       const Matrix flipped = flipped_.in(job.hands.scratch);
       const Range columns = channels_in({panel.first + block, 1}, outputs_);
       for (int64_t done = 0; done < rows.count; done += kBlock) {
         const int64_t count = std::min(kBlock, rows.count - done);
-        for (int64_t tap = 0; tap < kTaps; ++tap) {
+        for (int64_t tap = 0; tap < tiles_.taps(); ++tap) {
           transpose(stored.from(depth.first + done / kBlock, tap * outputs_ + columns.first),
-                    flipped.from(0, (kTaps - 1 - tap) * kBlock), columns.count, count);
+                    flipped.from(0, (tiles_.taps() - 1 - tap) * kBlock), columns.count, count);
         }
-        transform(WinogradTransform::kFilter, filter_squares(flipped.data, kBlock),
+        transform(WinogradTransform::kFilter, tiles_.filter_side(), tiles_.filter_squares(flipped.data, kBlock),
                   to.from(0, done).squares(block), count, job.hands.lookahead);
       }
     }
@@ -176,7 +177,7 @@ class Winograd final : public ImageKernel {
     if (is_backward_ || panel.count == 0) return;
     const Range rows = channels_in({depth.end(), depth_step_}, inputs_);
     const ConstMatrix taps = {job.operands.filter, inputs_ * kBlock};
-    job.hands.lookahead.add(taps.from(panel.first * kTaps, rows.first), panel.count * kTaps,
+    job.hands.lookahead.add(taps.from(panel.first * tiles_.taps(), rows.first), panel.count * tiles_.taps(),
                             rows.count);
   }
 

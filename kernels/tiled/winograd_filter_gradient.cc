@@ -1,6 +1,6 @@
-// The filter's gradient by Winograd's F(4x4, 3x3): at each point, the transformed input,
+// The filter's gradient by Winograd's algorithm: at each point, the transformed input,
 // transposed, times the transformed dy. Each piece is transformed back at once, so that the
-// gradient never exists at four times its size.
+// gradient never exists at the points as a whole.
 
 #include <algorithm>
 
@@ -24,20 +24,21 @@ class WinogradFilterGradient final : public ImageKernel {
     const int64_t most_tiles =
         std::max<int64_t>(machine.l2_floats / 2 / (kWinogradPoints * kMaxPanelBlocks * kBlock), 32);
     const auto rows = static_cast<double>(inputs_);
+    const auto taps = static_cast<double>(tiles_.taps());
     grid_ = Grid({.rows = tiles_.count(),
                   .blocks = blocks_of(outputs_),
                   .cell_cost = kTileTransformCost +
                                rows * (kWinogradPoints +
                                        kFilterTransformCost / static_cast<double>(most_tiles)),
                   .row_cost = static_cast<double>(blocks_of(inputs_)) * kTileTransformCost,
-                  .block_cost = rows * (kFilterTransformCost + 2 * kTaps * kFetchCost)},
+                  .block_cost = rows * (kFilterTransformCost + 2 * taps * kFetchCost)},
                  machine);
     tile_step_ = even_size(grid_.most_rows(), most_tiles);
     panel_blocks_ = std::min(kMaxPanelBlocks, grid_.most_blocks());
     input_ = PointsArea(blocks_of(inputs_), tile_step_, own);
     dy_ = PointsArea(panel_blocks_, tile_step_, own);
     products_ = PointsArea(panel_blocks_, kPieceBlocks * kBlock, own);
-    partial_sums_ = PartialSums(blocks_of(outputs_), kTaps * inputs_, grid_.slices(), shared);
+    partial_sums_ = PartialSums(blocks_of(outputs_), tiles_.taps() * inputs_, grid_.slices(), shared);
 
     name = "winograd dw";
     flops = 2.0 * kWinogradPoints * rows * static_cast<double>(tiles_.count() * outputs_);
@@ -104,9 +105,9 @@ class WinogradFilterGradient final : public ImageKernel {
     for (int64_t point = 0; point < kWinogradPoints; ++point) {
       lookahead.clear();
       lookahead.add(input.at((point + 1) % kWinogradPoints), piece.count, tiles.count);
-      // The piece's part of the gradient is 36 runs too, where the panel is whole.
-      if (point / kTaps < panel.count) {
-        lookahead.add(gradient.from(point / kTaps, point % kTaps * inputs_), 1, rows.count);
+      // The piece's part of the gradient is a run for each tap and block.
+      if (point / tiles_.taps() < panel.count) {
+        lookahead.add(gradient.from(point / tiles_.taps(), point % tiles_.taps() * inputs_), 1, rows.count);
       }
       multiply_transposed({.a = input.at(point),
                            .b = dy.at(point),
@@ -120,7 +121,7 @@ class WinogradFilterGradient final : public ImageKernel {
                                        ? WinogradTransform::kFilterGradient
                                        : WinogradTransform::kAddFilterGradient;
     for (int64_t block = 0; block < panel.count; ++block) {
-      transform(back, products.squares(block), filter_squares(gradient.at(block, 0), inputs_),
+      transform(back, tiles_.filter_side(), products.squares(block), tiles_.filter_squares(gradient.at(block, 0), inputs_),
                 rows.count, lookahead);
     }
   }

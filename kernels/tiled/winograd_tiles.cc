@@ -5,11 +5,9 @@
 namespace hone::kernels {
 namespace {
 
-constexpr int64_t kHalo = kWinogradSide - kWinogradTile;
-
-// A strip holds up to so many tiles, or fewer of several blocks, and takes 24 KiB.
-constexpr int64_t kStripTiles = 14;
-constexpr int64_t kStripRows = kWinogradSide * (kStripTiles * kWinogradTile + kHalo) + kBlock;
+// A strip has up to so many columns of outputs, or fewer of several blocks, and takes 24 KiB.
+constexpr int64_t kStripColumns = 56;
+constexpr int64_t kStripRows = kWinogradSide * (kStripColumns + 4) + 4;
 
 }  // namespace
 
@@ -17,34 +15,41 @@ constexpr int64_t kStripRows = kWinogradSide * (kStripTiles * kWinogradTile + kH
 struct WinogradTiles::Strip {
   Cutout cutout;
   Tile tile;
+  int64_t side;
   int64_t tiles;
   int64_t row;   // in the points
   Range blocks;  // in the points
 
   [[nodiscard]] Squares<float> squares(int64_t block) const {
-    return {tile.matrix.at(block, 0), kBlock, tile.line_step * kBlock, kWinogradTile * kBlock};
+    return {tile.matrix.at(block, 0), kBlock, tile.line_step * kBlock, side * kBlock};
   }
 };
 
 WinogradTiles::WinogradTiles(const ConvShape& shape, Direction direction, ScratchPlan& own)
     : walk_(shape, direction),
       batch_(shape.batch),
-      tiles_{divide_up(walk_.output.line, kWinogradTile),
-             divide_up(walk_.output.column, kWinogradTile)},
+      filter_side_(shape.height.size),
+      side_(winograd_tile(filter_side_)),
+      dilation_{shape.height.dilation, shape.width.dilation},
+      tiles_{divide_up(walk_.output.line, side_ * dilation_.line),
+             divide_up(walk_.output.column, side_ * dilation_.column)},
       staged_(own.add(1, kStripRows)) {}
 
 template <typename Body>
 void WinogradTiles::for_each_strip(Range tiles, Range blocks, bool is_input, float* scratch,
                                    const Body& body) const {
   for_each_rectangle(tiles, tiles_, 1, [&](const Patch& line, int64_t row) {
-    const int64_t step = even_size(line.count.column, kStripTiles);
+    const int64_t step = even_size(line.count.column, kStripColumns / side_);
+    const int64_t remainder = line.sample % dilation_.area();
     for (int64_t done = 0; done < line.count.column; done += step) {
       const int64_t count = std::min(step, line.count.column - done);
-      const Patch written = {
-          line.sample,
-          {line.first.line * kWinogradTile, (line.first.column + done) * kWinogradTile},
-          {kWinogradTile, count * kWinogradTile}};
-      const Patch patch = is_input ? walk_.all_read(written) : written;
+      const int64_t halo = is_input ? filter_side_ - 1 : 0;
+      Point first = is_input ? walk_.lowest : Point{};
+      first.line += line.first.line * side_ * dilation_.line + remainder / dilation_.column;
+      first.column +=
+          (line.first.column + done) * side_ * dilation_.column + remainder % dilation_.column;
+      const Patch patch = {
+          line.sample / dilation_.area(), first, {side_ + halo, count * side_ + halo}, dilation_};
       const Tile tile = {{staged_.in(scratch).data, patch.count.area() * kBlock},
                          patch.count.column};
       const int64_t block_step = kStripRows / patch.count.area();
@@ -52,6 +57,7 @@ void WinogradTiles::for_each_strip(Range tiles, Range blocks, bool is_input, flo
         const Range some = blocks.from(block, block_step);
         body(Strip{Cutout(patch, is_input ? walk_.input : walk_.output, some),
                    tile,
+ side_,
                    count,
                    row + done,
                    {block - blocks.first, some.count}});
@@ -68,7 +74,7 @@ void WinogradTiles::transform_image(WinogradTransform kind, const Source& source
     strip.cutout.stage(source, strip.tile, hands.lookahead);
     const Points points = to.from(strip.blocks.first, strip.row);
     for (int64_t block = 0; block < strip.blocks.count; ++block) {
-      transform(kind, strip.squares(block), points.squares(block), strip.tiles, hands.lookahead);
+      transform(kind, filter_side_, strip.squares(block), points.squares(block), strip.tiles, hands.lookahead);
     }
   });
 }
@@ -88,17 +94,19 @@ void WinogradTiles::store_output(const Points& from, Range tiles, Range blocks, 
   for_each_strip(tiles, blocks, false, hands.scratch, [&](const Strip& strip) {
     const Points points = from.from(strip.blocks.first, strip.row);
     for (int64_t block = 0; block < strip.blocks.count; ++block) {
-      transform(WinogradTransform::kOutput, points.squares(block), strip.squares(block),
+      transform(WinogradTransform::kOutput, filter_side_, points.squares(block), strip.squares(block),
                 strip.tiles, hands.lookahead);
     }
     strip.cutout.unstage(strip.tile, sink, slot, hands.lookahead);
   });
 }
 
-// The whole lines from the first tile's to the last one's, moved down by `lines`.
+// The whole lines from the first tile's to the last one's, moved down by `lines`. Dilated tiles
+// are spread over their sample, and get a share of it.
 Range WinogradTiles::rows_of(Range tiles, Point image, int64_t lines) const {
+  if (dilation_.area() > 1) return tiles.scaled(count(), batch_ * image.area());
   const auto start = [&](int64_t tile_line) {
-    const int64_t line = std::min(tile_line % tiles_.line * kWinogradTile + lines, image.line);
+    const int64_t line = std::min(tile_line % tiles_.line * side_ + lines, image.line);
     return (tile_line / tiles_.line * image.line + line) * image.column;
   };
   const int64_t first = start(tiles.first / tiles_.column);
@@ -107,7 +115,7 @@ Range WinogradTiles::rows_of(Range tiles, Point image, int64_t lines) const {
 }
 
 Range WinogradTiles::input_rows(Range tiles) const {
-  return rows_of(tiles, walk_.input, kWinogradSide + walk_.lowest.line - kWinogradTile);
+  return rows_of(tiles, walk_.input, kWinogradSide + walk_.lowest.line - side_);
 }
 
 Range WinogradTiles::output_rows(Range tiles) const { return rows_of(tiles, walk_.output, 0); }

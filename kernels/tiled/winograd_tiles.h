@@ -1,5 +1,6 @@
-// The way between images and Winograd's points. An output is cut into tiles of 4x4, numbered in the
-// order of memory, and each tile is one row of each of the 36 matrices.
+// The way between images and Winograd's points. An output is cut into tiles, numbered in the order
+// of memory, and each tile is one row of each of the 36 matrices. Under a dilation, the pixels with
+// each remainder are an image of their own.
 #pragma once
 
 #include <cstdint>
@@ -9,8 +10,6 @@
 #include "kernels/tiled/walk.h"
 
 namespace hone::kernels {
-
-inline constexpr int64_t kTaps = 9;
 
 // By the model of grid.h: to stage and transform one block of a tile, and one row of a filter.
 inline constexpr double kTileTransformCost = 400;
@@ -48,12 +47,6 @@ class PointsArea {
   Area area_;
 };
 
-// The 3x3 taps of some rows of one block of a filter that has `rows` for each tap.
-template <typename Float>
-Squares<Float> filter_squares(Float* first, int64_t rows) {
-  return {first, rows * kBlock, 3 * rows * kBlock, kBlock};
-}
-
 class WinogradTiles {
  public:
   // What a thread works with.
@@ -64,7 +57,14 @@ class WinogradTiles {
 
   WinogradTiles(const ConvShape& shape, Direction direction, ScratchPlan& own);
 
-  [[nodiscard]] int64_t count() const { return batch_ * tiles_.area(); }
+  [[nodiscard]] int64_t count() const { return batch_ * dilation_.area() * tiles_.area(); }
+  [[nodiscard]] int64_t filter_side() const { return filter_side_; }
+  [[nodiscard]] int64_t taps() const { return filter_side_ * filter_side_; }
+  // The taps of some rows of one block of a filter that has `rows` for each tap.
+  template <typename Float>
+  Squares<Float> filter_squares(Float* first, int64_t rows) const {
+    return {first, rows * kBlock, filter_side_ * rows * kBlock, kBlock};
+  }
 
   // The first tile and block go to, or come from, the points' first row and block.
   void transform_input(const Source& source, Range tiles, Range blocks, const Points& to,
@@ -90,7 +90,10 @@ class WinogradTiles {
 
   Walk walk_;
   int64_t batch_;
-  Point tiles_;  // of one sample
+  int64_t filter_side_;
+  int64_t side_;  // of a tile
+  Point dilation_;
+  Point tiles_;  // of one sample and remainder
   Area staged_;
 };
 
