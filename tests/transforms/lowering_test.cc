@@ -135,7 +135,7 @@ TEST_F(Lowering, CancelsTheTransposesOfAChannelsLastExport) {
 TEST_F(Lowering, GivesAnUnrolledLayerOneProductForEachMatrixsGradient) {
   const std::string x = reorder(m.input("x", {1, 9, 8}), {1, 0, 2});
   const Graph graph = train(
-      m.add("LSTM", {x, m.weight("w", {1, 32, 8}), m.weight("r", {1, 32, 8})}, {{"clip", 3.0F}}),
+      m.add("LSTM", {x, m.weight("w", {1, 64, 8}), m.weight("r", {1, 64, 16})}, {{"clip", 3.0F}}),
       {2, 9, 8});
   EXPECT_EQ(count_nodes(graph, "Conv"), 1 + 9);
   EXPECT_EQ(count_nodes(graph, "ConvFilterGrad"), 2);
@@ -144,19 +144,19 @@ TEST_F(Lowering, GivesAnUnrolledLayerOneProductForEachMatrixsGradient) {
 
 // A clip that is never reached has the layer unrolled.
 TEST_F(Lowering, RunsStackedLstmsInGroupsAsIfUnrolled) {
-  const std::string x = reorder(m.input("x", {1, 3, 4}), {1, 0, 2});
-  const std::string w = m.weight("w", {1, 16, 4});
-  const std::string r = m.weight("r", {1, 16, 4});
+  const std::string x = reorder(m.input("x", {1, 3, 16}), {1, 0, 2});
+  const std::string w = m.weight("w", {1, 64, 16});
+  const std::string r = m.weight("r", {1, 64, 16});
   const auto stack = [&](const Attributes& attributes) {
     const std::string first =
         m.add("Squeeze", {m.add("LSTM", {x, w, r}, attributes), m.integers({1})});
     return m.add("LSTM", {first, w, r}, attributes);
   };
   const std::string whole = stack({});
-  EXPECT_EQ(kernels_in(infer(whole, {{12, 3, 4}})),
+  EXPECT_EQ(kernels_in(infer(whole, {{12, 3, 16}})),
             "Expand Expand Conv Lstm Expand Expand Conv Lstm");
-  EXPECT_TRUE(is_close(run(whole, {sample({12, 3, 4})}),
-                       run(stack({{"clip", 99.0F}}), {sample({12, 3, 4})})));
+  EXPECT_TRUE(is_close(run(whole, {sample({12, 3, 16})}),
+                       run(stack({{"clip", 99.0F}}), {sample({12, 3, 16})})));
 }
 
 TEST_F(Lowering, RunsAnLstmWhoseFreeFirstAxisIsTime) {

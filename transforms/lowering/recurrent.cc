@@ -56,6 +56,18 @@ std::vector<Unary> read_gate_functions(const Context& context,
 
 using States = std::vector<Operand>;  // the hidden state, and an LSTM's cell state
 
+// With zeros after each of so many gates of an axis, up to `width`.
+Operand with_wider_gates(Builder& builder, const Operand& x, int axis, int64_t gates,
+                         int64_t width) {
+  const int64_t hidden = x.shape[axis] / gates;
+  if (hidden == width) return x;
+  Shape shape = x.shape;
+  shape[axis] = hidden;
+  shape.insert(shape.begin() + axis, gates);
+  const Operand wider = padded(builder, builder.reshape(x, shape), axis + 1, 0, width - hidden);
+  return merged(builder, wider, axis, axis + 2);
+}
+
 // One direction of a layer: its weights, and the step of each kind of cell.
 class Direction {
  public:
@@ -64,7 +76,7 @@ class Direction {
         hidden_(hidden),
         functions_(functions),
         input_weights_(own(1, index)),
-        weights_(own(2, index)) {
+        weights_(with_wider_gates(context, own(2, index), 1, 1, hidden)) {
     const int64_t width = weights_.shape[0];
     if (context.has_input(3)) {
       const Operand biases = own(3, index);
@@ -135,9 +147,11 @@ class Direction {
  private:
   [[nodiscard]] bool resets_after_product() const { return context_.flag("linear_before_reset"); }
 
-  // This direction's matrix as a filter, or its vector as [1, length, 1, 1].
+  // This direction's matrix as a filter, or its vector as [1, length, 1, 1], with wide gates.
   Operand own(size_t input, int64_t index) {
-    const Operand mine = sliced(context_, context_.input(input), 0, index, 1);
+    Operand mine = sliced(context_, context_.input(input), 0, index, 1);
+    const int64_t gates = mine.shape[1] / context_.input(2).shape[2];
+    mine = with_wider_gates(context_, mine, 1, gates, hidden_);
     return context_.reshape(mine, {mine.shape[mine.rank() - 2], mine.shape.back(), 1, 1});
   }
 
@@ -194,12 +208,16 @@ class RecurrentLayer {
     steps_ = x_.shape[0];
     samples_ = x_.shape[1];
     hidden_ = context.input(2).rank() == 3 ? context.input(2).shape[2] : 0;
+    // Features with no weights fill each gate's last block. Only an offset could let them grow.
+    wide_ =
+        context.op().attributes.contains("activation_beta") ? hidden_ : round_up(hidden_, kBlock);
     const int64_t width = kind_.gates * hidden_;
     require_weights(1, {directions_, width, x_.shape[2]});
     require_weights(2, {directions_, width, hidden_});
     require_weights(3, {directions_, 2 * width});
     require_weights(7, {directions_, 3 * hidden_});
-    if (x_.size() == 0 || (order_ != "forward" && order_ != "reverse" && directions_ == 1)) {
+    if (x_.size() == 0 || hidden_ == 0 ||
+        (order_ != "forward" && order_ != "reverse" && directions_ == 1)) {
       fail(ErrorKind::kBadFile, "it cannot run \"", order_, "\" over ", steps_, " steps");
     }
   }
@@ -210,13 +228,13 @@ class RecurrentLayer {
     std::vector<Operand> sequences;
     std::vector<std::vector<Operand>> finals(kind_.states);
     for (int64_t index = 0; index < directions_; ++index) {
-      Direction direction(context_, index, hidden_,
+      Direction direction(context_, index, wide_,
                           std::span(functions).subspan(index * kind_.functions.size()));
       States states;
       for (size_t i = 0; i < kind_.states; ++i) states.push_back(initial_state(5 + i, index));
-      sequences.push_back(unroll(direction, index == 1 || order_ == "reverse", states));
+      sequences.push_back(narrowed(unroll(direction, index == 1 || order_ == "reverse", states)));
       for (size_t i = 0; i < kind_.states; ++i)
-        finals[i].push_back(merged(context_, states[i], 1, 4));
+        finals[i].push_back(narrowed(merged(context_, states[i], 1, 4)));
     }
     const bool batch_first = context_.flag("layout");
     const Operand y = side_by_side(sequences, {steps_, samples_, directions_, hidden_});
@@ -232,6 +250,8 @@ class RecurrentLayer {
     if (x.rank() != 3) fail(ErrorKind::kInvalidArgument, to_string(x.shape), " has to have 3 axes");
     return context_.flag("layout") ? context_.transpose(x, {1, 0, 2}) : x;
   }
+
+  Operand narrowed(const Operand& x) { return sliced(context_, x, x.rank() - 1, 0, hidden_); }
 
   void require_weights(size_t index, const Shape& shape) {
     if (!context_.has_input(index)) return;
@@ -253,9 +273,10 @@ class RecurrentLayer {
         if (x_.batch) context_.require_matching_batch(x_, all);
         state = context_.reshape(sliced(context_, untraced(all), 0, direction, 1),
                                  {all.shape[1], hidden_, 1, 1});
+        state = with_wider_gates(context_, state, 1, 1, wide_);
       }
     }
-    return expanded(context_, state, {samples_, hidden_, 1, 1});
+    return expanded(context_, state, {samples_, wide_, 1, 1});
   }
 
   // Returns the hidden states of all steps, features last, and leaves the last states. Beyond its
@@ -296,7 +317,7 @@ class RecurrentLayer {
     const Operand projected =
         direction.project(as_rows(regrouped(untraced(x_), {steps_, groups, group, x_.shape[2]})));
     Operand y = regrouped(direction.lstm_sequence({backwards, groups}, projected, states),
-                          {groups, steps_, group, hidden_});
+                          {groups, steps_, group, wide_});
     states[0] =
         context_.reshape(sliced(context_, y, 0, backwards ? 0 : steps_ - 1, 1), states[0].shape);
     return y;
@@ -331,6 +352,7 @@ class RecurrentLayer {
   int64_t steps_ = 0;
   int64_t samples_ = 0;
   int64_t hidden_ = 0;
+  int64_t wide_ = 0;  // the features that the steps work on
 };
 
 void lower_rnn(Context& context) {
