@@ -1,6 +1,7 @@
 // One kernel call, and the work that rides on it.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -55,9 +56,17 @@ struct Launch {
   std::optional<Epilogue> epilogue = {};  // in place of its first output
   ValueId filter_gradient = kNoValue;     // that a ConvDataGrad computes on the way
   bool is_pass = false;                   // the node is itself part of the prologue or epilogue
+
+  // With either of these there is nothing above but the operands, and the node is only a name.
+  std::vector<Node> formula = {};  // transforms/fusion/formulas.h
+  std::vector<Launch> parts = {};  // transforms/fusion/sample_runs.h
+  int64_t samples_at_once = 0;     // that go through the parts
 };
 
 // With nothing fused.
 Launch launch_of(const Node& node);
+
+// Visits each mention of a value, short of those in `parts`.
+void for_each_value(Launch& launch, const std::function<void(ValueId&)>& visit);
 
 }  // namespace hone::core

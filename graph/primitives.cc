@@ -55,6 +55,8 @@ std::string_view name_of(const Primitive& primitive) {
           [](const SoftmaxGrad&) { return "SoftmaxGrad"sv; },
           [](const LayerNorm&) { return "LayerNorm"sv; },
           [](const LayerNormGrad&) { return "LayerNormGrad"sv; },
+          [](const GroupNorm&) { return "GroupNorm"sv; },
+          [](const GroupNormGrad&) { return "GroupNormGrad"sv; },
           [](const Dropout&) { return "Dropout"sv; },
           [](const Gather&) { return "Gather"sv; },
           [](const ScatterAdd&) { return "ScatterAdd"sv; },

@@ -185,6 +185,18 @@ struct LayerNormGrad {
   int axis;
 };
 
+// (x [N, C, H, W]) -> y, factor [N, groups, 1, 1]. LayerNorm over each group of a sample's channels,
+// which is what spell_out_group_norms (transforms/spell_out_group_norms.h) makes of it.
+struct GroupNorm {
+  int64_t groups;
+  float epsilon;
+};
+
+// (dy, y, factor) -> dx
+struct GroupNormGrad {
+  int64_t groups;
+};
+
 // (x, key [2]) -> x / (1 - ratio), with that ratio of its elements 0. The key, two whole numbers,
 // and the stream decide which, so no mask is kept: the gradient is the same Dropout of dy.
 struct Dropout {
@@ -304,7 +316,7 @@ using Primitive =
     std::variant<Conv, ConvDataGrad, ConvFilterGrad, MatMul, BatchNorm, BatchNormGrad,
                  BatchStatistics, BatchGradientSums, BatchCorrection, MaxPool, MaxPoolGrad, SumPool,
                  SumPoolGrad, Unary, UnaryGrad, Binary, Sum, Softmax, SoftmaxGrad, LayerNorm,
-                 LayerNormGrad, Dropout, Gather, ScatterAdd, Lstm, LstmGrad, Reshape, Transpose,
+                 LayerNormGrad, GroupNorm, GroupNormGrad, Dropout, Gather, ScatterAdd, Lstm, LstmGrad, Reshape, Transpose,
                  Expand, Slice, SliceGrad, Concat, Relayout, CrossEntropy, SumOfSquares, Update,
                  Blend>;
 

@@ -155,6 +155,20 @@ class ShapeRule {
     return {in_[0]};
   }
 
+  Shapes operator()(const GroupNorm& norm) const {
+    require_images(1);
+    require_groups({.groups = norm.groups}, in_[0][1]);
+    return {in_[0], {in_[0][0], norm.groups, 1, 1}};
+  }
+
+  Shapes operator()(const GroupNormGrad& grad) const {
+    require_images(3);
+    require_groups({.groups = grad.groups}, in_[0][1]);
+    require_shape(1, in_[0]);
+    require_shape(2, {in_[0][0], grad.groups, 1, 1});
+    return {in_[0]};
+  }
+
   Shapes operator()(const Dropout& dropout) const {
     require_count(2);
     require_shape(1, {2});

@@ -27,7 +27,9 @@ hone_library(hone_kernels
     tiled/convolution.cc
     tiled/direct.cc
     tiled/direct_filter_gradient.cc
+    tiled/formula.cc
     tiled/grid.cc
+    tiled/group_norm.cc
     tiled/loop_nest.cc
     tiled/lstm.cc
     tiled/machine.cc

@@ -4,10 +4,11 @@ hone_library(hone_runtime
     buffer.cc
     cpu/commit_kernels.cc
     cpu/cpu_backend.cc
+    cpu/formula_kernels.cc
     cpu/fused_operands.cc
     cpu/row_kernels.cc
+    cpu/sample_run_kernel.cc
     cpu/staged_kernels.cc
-    cpu/strided_kernels.cc
     host_backend.cc
     itinerary.cc
     kernel_arguments.cc
@@ -39,7 +40,7 @@ hone_library(hone_runtime
     store.cc
     verify_backend.cc
 )
-hone_optimize_for_speed(cpu/commit_kernels.cc cpu/strided_kernels.cc read_array.cc
+hone_optimize_for_speed(cpu/commit_kernels.cc read_array.cc
   session/finite_inputs.cc)
 target_include_directories(hone_runtime PUBLIC ${PROJECT_SOURCE_DIR}/include)
 if(HONE_USE_VULKAN)

@@ -1,6 +1,7 @@
 // A backend schedules a step graph, says what each launch needs, and makes a program of the plan.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -26,6 +27,7 @@ struct Memory {
   // Scratch too, but the same for all of a program's launches, and as long as the most that one
   // needs. A thread that keeps to its own part finds that in its own cache.
   std::span<float> workspace;
+  const std::atomic<bool>* is_cancelled = nullptr;  // for a kernel that stands for many
 
   // Null for kNoValue.
   float* operator[](ValueId value) const { return value == kNoValue ? nullptr : addresses[value]; }

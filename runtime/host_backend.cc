@@ -140,11 +140,11 @@ class HostProgram final : public Program {
     for (const ValueId name : input.names) addresses_[name] = address;
   }
 
-  void call(const Itinerary::Call& call) {
+  void call(const Itinerary::Call& call, const std::atomic<bool>* is_cancelled = nullptr) {
     for (const auto [value, offset] : call.results) addresses_[value] = arena_ + offset;
     float* const end = arena_ + itinerary().arena_floats;
     itinerary().launches[call.launch].kernel.run(
-        {addresses_, arena_ + call.scratch_offset, {end - itinerary().workspace_floats, end}});
+        {addresses_, arena_ + call.scratch_offset, {end - itinerary().workspace_floats, end}, is_cancelled});
   }
 
   void call_all(std::span<const Itinerary::Call> calls,
@@ -152,7 +152,7 @@ class HostProgram final : public Program {
     const kernels::FlushDenormals flush_denormals;
     for (const Itinerary::Call& each : calls) {
       stop_if(is_cancelled);
-      call(each);
+      call(each, is_cancelled);
     }
   }
 

@@ -30,18 +30,27 @@ CompiledLaunch compile(const Schedule& schedule, const Launch& launch, Backend& 
   return compiled;
 }
 
-// Only a Relayout and a strided prologue ask for no alignment, and read nothing past the end.
+// A strided prologue and a formula ask for no alignment, and read past the end of nothing but a
+// vector.
+void mark_reads_that_need_own_memory(const Schedule& schedule, const Launch& launch,
+                                     std::vector<bool>& needs) {
+  const bool is_formula = launch.node.as<Relayout>() != nullptr || !launch.formula.empty();
+  const bool is_strided = !launch.prologues.empty() && launch.prologues[0].is_strided;
+  for (const ValueId value : launch.reads) {
+    const Shape& shape = schedule.graph.values[value].shape;
+    const bool is_vector = std::ranges::count(shape, 1) + 1 >= std::ssize(shape);
+    if (is_formula ? is_vector : !is_strided || value != launch.prologues[0].x.image)
+      needs[schedule.owners[value]] = true;
+  }
+}
+
 std::vector<bool> find_values_that_need_own_memory(const Schedule& schedule) {
   std::vector<bool> needs(schedule.owners.size());
   for (const std::vector<int>* phase : {&schedule.run, &schedule.commit}) {
     for (const int index : *phase) {
       const Launch& launch = schedule.launches[index];
-      if (launch.node.as<Relayout>() != nullptr) continue;
-      const bool is_strided = !launch.prologues.empty() && launch.prologues[0].is_strided;
-      for (const ValueId value : launch.reads) {
-        if (!is_strided || value != launch.prologues[0].x.image)
-          needs[schedule.owners[value]] = true;
-      }
+      if (launch.parts.empty()) mark_reads_that_need_own_memory(schedule, launch, needs);
+      for (const Launch& part : launch.parts) mark_reads_that_need_own_memory(schedule, part, needs);
     }
   }
   return needs;

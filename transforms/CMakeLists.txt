@@ -23,7 +23,10 @@ hone_library(hone_transforms
     fold_constants.cc
     folding_room.cc
     fuse.cc
+    fusion/formulas.cc
+    fusion/launch_uses.cc
     fusion/matcher.cc
+    fusion/sample_runs.cc
     gradients/copies.cc
     gradients/elementwise.cc
     gradients/gradient_sums.cc
@@ -63,6 +66,7 @@ hone_library(hone_transforms
     promote_parameters.cc
     remove_dead_nodes.cc
     remove_dead_operators.cc
+    spell_out_group_norms.cc
     split_fused_operators.cc
     stage_batch_norm.cc
     transpose_inputs_first.cc

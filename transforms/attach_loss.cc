@@ -1,6 +1,7 @@
 #include "transforms/attach_loss.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <numeric>
 #include <vector>
@@ -183,9 +184,34 @@ Loss unweighted_loss(Graph& graph, ValueId output, LossOptions options,
   return on_elements(graph, reads_logits ? tail.logits : output, options, label_shape);
 }
 
+// A first look, with no branch in its loops, so that they are vectorised.
+bool are_plainly_fine(const Labels& rules, std::span<const float> values) {
+  const auto all = [&](const auto& is_fine) {
+    int fine = 1;
+    for (const float value : values) fine &= is_fine(value);
+    return fine != 0;
+  };
+  const auto between = [](float value, float low, float high) {
+    return static_cast<int>(value >= low) & static_cast<int>(value <= high);
+  };
+  if (rules.kind != Labels::Kind::kClasses) {
+    const float high = rules.kind == Labels::Kind::kProbabilities ? 1 : FLT_MAX;
+    const float low = rules.kind == Labels::Kind::kProbabilities ? 0 : -FLT_MAX;
+    return all([=](float value) { return between(value, low, high); });
+  }
+  constexpr float kRounder = 0x1p23F;
+  const float last = std::min(static_cast<float>(rules.classes - 1), kRounder);
+  const auto ignored = static_cast<float>(rules.ignored.value_or(0));
+  return all([=](float value) {
+    const int is_whole = static_cast<int>(value + kRounder - kRounder == value);
+    return (between(value, 0, last) & is_whole) | static_cast<int>(value == ignored);
+  });
+}
+
 }  // namespace
 
 void Labels::check(std::span<const float> values) const {
+  if (are_plainly_fine(*this, values)) return;
   for (size_t i = 0; i < values.size(); ++i) {
     const float value = values[i];
     if (!std::isfinite(value)) fail(ErrorKind::kNotFinite, "label ", i, " is ", value);

@@ -42,11 +42,31 @@ Layout with_innermost(const Value& model, int innermost) {
   return Layout::ordered(model.shape, order);
 }
 
+// The order of its axes, with each axis of extent 1 after the axis before it, whatever its stride
+// is.
+std::vector<int> natural_order(const Value& value) {
+  std::vector<int> order = axis_order(value.layout);
+  auto place = order.begin();
+  for (int axis = 0; axis < std::ssize(order); ++axis) {
+    if (axis == value.layout.blocked_axis) continue;
+    const auto found = std::ranges::find(order, axis);
+    if (value.shape[axis] > 1) {
+      place = found + 1;
+    } else if (found < place) {
+      std::rotate(found, found + 1, place);
+    } else {
+      std::rotate(place, found, found + 1);
+      ++place;
+    }
+  }
+  return order;
+}
+
 // The order and blocking of `model`, for another shape of its rank.
 Layout like(const Value& model, const Shape& shape) {
   const int blocked = model.layout.blocked_axis;
   if (is_image(model) && shape[1] > 1) return image_layout(shape);
-  std::vector<int> order = axis_order(model.layout);
+  std::vector<int> order = natural_order(model);
   if (!model.layout.blocked() || shape[blocked] == 1) return Layout::ordered(shape, order);
   std::stable_partition(order.begin(), order.end(), [&](int axis) { return axis == blocked; });
   return Layout::ordered(shape, order, blocked);
@@ -99,7 +119,7 @@ void lay_out_state(Graph& graph, const std::function<bool(const Value&)>& is_set
 // outputs.
 class LayoutChooser {
  public:
-  explicit LayoutChooser(Graph& graph) : graph_(graph) {}
+  LayoutChooser(Graph& graph, MatMulLayouts products) : graph_(graph), products_(products) {}
 
   void run() {
     for (Node& node : std::exchange(graph_.nodes, {})) {
@@ -202,15 +222,37 @@ class LayoutChooser {
     }
   }
 
-  // It packs its operands itself.
+  // It packs unblocked operands itself.
   void choose(const MatMul& /*product*/) {
-    unblock(0);
-    unblock(1);
+    const bool blocks = products_ == MatMulLayouts::kBlockedScores;
+    const int column = static_cast<int>(out().shape.size()) - 1;
+    const int row = column - 1;
+    const auto is_in_form = [&](const Value& x, int blocked, int other) {
+      return blocks && x.layout.blocked_axis == blocked &&
+             (x.shape[other] == 1 || x.layout.strides[other] == kBlock);
+    };
+    if (!is_in_form(in(0), column, row) && !is_in_form(in(0), row, column)) unblock(0);
+    if (!is_in_form(in(1), column, row)) unblock(1);
+    if (blocks && out().shape[column] > std::max(in(0).shape[column], kBlock)) {
+      std::vector<int> order(column + 1, column);
+      std::iota(order.begin() + 1, order.end(), 0);
+      out().layout = Layout::ordered(out().shape, order, column);
+    }
   }
 
-  void choose(const Softmax& softmax) {
-    out().layout = with_innermost(in(0), softmax.axis);
-    require(0, Layout(out().layout));
+  void choose(const Softmax& softmax) { out().layout = require_lines(softmax.axis); }
+
+  void choose(const CrossEntropy& /*loss*/) {
+    const Layout layout = require_lines(1);
+    graph_.values[node_.outputs[1]].layout = layout;
+    require(1, Layout::row_major(in(1).shape));
+  }
+
+  // Gives the first input a layout in which that axis is the blocked one or the innermost.
+  Layout require_lines(int axis) {
+    Layout layout = in(0).layout.blocked_axis == axis ? in(0).layout : with_innermost(in(0), axis);
+    require(0, layout);
+    return layout;
   }
 
   // A gradient is laid out as the forward output is, which is its second input.
@@ -230,6 +272,13 @@ class LayoutChooser {
     Value& factors = graph_.values[node_.outputs[1]];
     factors.layout = unblocked(out().layout, factors.shape);
     require(0, Layout(out().layout));
+  }
+
+  // The factors stay row-major.
+  void choose(const OneOf<GroupNorm, GroupNormGrad> auto& /*norm*/) {
+    out().layout = image_layout(out().shape);
+    for (size_t i = 0; i < std::min<size_t>(node_.inputs.size(), 2); ++i)
+      require(i, Layout(out().layout));
   }
 
   void choose(const Dropout& /*dropout*/) { out().layout = in(0).layout; }
@@ -297,6 +346,7 @@ class LayoutChooser {
   }
 
   Graph& graph_;
+  MatMulLayouts products_;
   std::unordered_map<ValueId, std::vector<ValueId>> copies_;  // of each value, in other layouts
   Node node_;
 };
@@ -308,9 +358,10 @@ bool is_image(const Value& value) {
          same_places(value.shape, value.layout, image_layout(value.shape));
 }
 
-void choose_layouts(Graph& graph, const std::function<bool(const Value&)>& is_settled) {
+void choose_layouts(Graph& graph, const std::function<bool(const Value&)>& is_settled,
+                    MatMulLayouts products) {
   lay_out_state(graph, is_settled);
-  LayoutChooser(graph).run();
+  LayoutChooser(graph, products).run();
 }
 
 }  // namespace hone::core

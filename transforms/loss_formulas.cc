@@ -41,40 +41,43 @@ Operand surprise(Builder& builder, const Operand& logits, const Operand& shares,
   return total_of(builder, times(builder, logarithms, shares), -factor);
 }
 
-// A sigmoid is the softmax of [0, z], whose logarithm is accurate for any z.
+// (1 - y) * z - log sigmoid(z)
 Operand binary_cross_entropy(Builder& builder, const Operand& logits, const Operand& labels) {
-  const Operand z = builder.reshape(logits, {logits.size(), 1});
-  const Operand y = builder.reshape(labels, z.shape);
-  const Operand pairs = builder.apply(Concat{1}, {builder.affine(y, 0), z});
-  return surprise(builder, pairs, builder.apply(Concat{1}, {builder.affine(y, -1, 1), y}),
-                  1 / static_cast<float>(y.size()));
+  const Operand if_true = builder.unary({UnaryFunction::kSoftplus}, negated(builder, logits));
+  const Operand more_if_false = times(builder, logits, complement(builder, labels));
+  return mean_of(builder, builder.binary(BinaryFunction::kAdd, if_true, more_if_false));
+}
+
+// Each row's part in the mean, before its class's weight. It is 0 for all where all are ignored.
+Operand row_shares(Builder& builder, const Operand& labels, const LossOptions& options) {
+  using enum BinaryFunction;
+  Operand counted = builder.affine(labels, 0, 1);
+  if (options.ignored_label) {
+    const Operand ignored = builder.scalar(static_cast<float>(*options.ignored_label));
+    counted = complement(builder, builder.binary(kEqual, labels, ignored));
+  }
+  Operand weights = counted;
+  if (!options.class_weights.empty()) {
+    const Operand table = table_along(builder, 2, 0, options.class_weights);
+    weights = times(builder, counted, gathered(builder, table, 0, times(builder, labels, counted)));
+  }
+  const Operand total = total_of(builder, weights, 1);
+  const Operand is_zero = builder.binary(kEqual, total, builder.scalar(0));
+  return builder.binary(kDivide, counted, builder.binary(kAdd, total, is_zero));
 }
 
 }  // namespace
 
 Operand class_cross_entropy(Builder& builder, const Operand& logits, const Operand& labels,
                             const LossOptions& options) {
-  const auto equals = [&](const Operand& a, const Operand& b) {
-    return builder.binary(BinaryFunction::kEqual, a, b);
-  };
-  const auto weighted = [&](const Operand& shares) {
-    Operand x = weighted_by_class(builder, shares, options);
-    if (!options.ignored_label) return x;
-    const Operand ignored = builder.scalar(static_cast<float>(*options.ignored_label));
-    return times(builder, x, builder.affine(equals(labels, ignored), -1, 1));
-  };
+  const Operand rows = row_shares(builder, labels, options);
   std::vector<float> classes(logits.shape[1]);
   std::iota(classes.begin(), classes.end(), 0.0F);
-  const Operand one_hot = equals(labels, table_along(builder, 2, 1, classes));
-  const Operand hard = weighted(one_hot);
-  const Operand shares = options.label_smoothing == 0
-                             ? hard
-                             : weighted(smoothed(builder, one_hot, options.label_smoothing));
-  const Operand count = total_of(builder, hard, 1);
-  const Operand divisor =
-      builder.binary(BinaryFunction::kAdd, count, equals(count, builder.scalar(0)));
-  const Operand sum = surprise(builder, logits, shares, 1);
-  return builder.binary(BinaryFunction::kDivide, sum, divisor);
+  const Operand one_hot =
+      builder.binary(BinaryFunction::kEqual, labels, table_along(builder, 2, 1, classes));
+  const Operand shares =
+      weighted_by_class(builder, smoothed(builder, one_hot, options.label_smoothing), options);
+  return surprise(builder, logits, times(builder, shares, rows), 1);
 }
 
 Operand soft_cross_entropy(Builder& builder, const Operand& logits, const Operand& probabilities,

@@ -32,20 +32,22 @@ HWY_INLINE Vector where_between(Vector x, float low, float high, Vector value) {
 // Highway's Exp holds below about 89, where float32 overflows; beyond 128 it wraps around.
 HWY_INLINE Vector exp(Vector x) { return hn::Exp(Tag(), hn::Min(splat(90), x)); }
 
-// Its exponential is 2^n * 2^r with n whole. That takes half the work of Highway's, and errs by
-// 2e-7.
-HWY_INLINE Vector sigmoid(Vector x) {
-  constexpr float kMinusLog2E = -1.44269504F;
+// 2^n * 2^r with n whole. That takes half the work of Highway's, and errs by 2e-7 near 0. It is 0
+// from -88 down, and stays finite.
+HWY_INLINE Vector quick_exp(Vector x) {
   constexpr float kRounder = 0x1.8p23F + 127;  // leaves n, with its bias, in the low bits
-  const Vector bounded = clamp(x, -88, 87);
-  const Vector rounded = hn::MulAdd(bounded, splat(kMinusLog2E), splat(kRounder));
-  const Vector r = hn::MulAdd(bounded, splat(kMinusLog2E), splat(kRounder) - rounded);
+  const Vector bounded = clamp(x, -88, 88);
+  const Vector log2_e = splat(std::numbers::log2e_v<float>);
+  const Vector rounded = hn::MulAdd(bounded, log2_e, splat(kRounder));
+  const Vector r = hn::MulAdd(bounded, log2_e, splat(kRounder) - rounded);
   Vector power = splat(0.00132647273F);
   for (const float term : {0.00967151305F, 0.0555073375F, 0.240222421F, 0.693146978F, 1.0F})
     power = hn::MulAdd(power, r, splat(term));
   const auto bits = hn::BitCast(hn::RebindToSigned<Tag>(), rounded);
-  return splat(1) / hn::MulAdd(power, hn::BitCast(Tag(), hn::ShiftLeft<23>(bits)), splat(1));
+  return power * hn::BitCast(Tag(), hn::ShiftLeft<23>(bits));
 }
+
+HWY_INLINE Vector sigmoid(Vector x) { return splat(1) / (quick_exp(hn::Neg(x)) + splat(1)); }
 
 // `chain(dy, at)` is dy times the slope.
 
@@ -119,22 +121,26 @@ struct Elu {
     return hn::IfThenElse(x < zero(), splat(alpha) * hn::Expm1(Tag(), clamp(x, -30, 0)), x);
   }
   [[nodiscard]] Vector chain(Vector dy, Vector x) const {
-    return hn::IfThenElse(x > zero(), dy, dy * splat(alpha) * exp(x));
+    return hn::IfThenElse(x > zero(), dy, dy * splat(alpha) * quick_exp(x));
   }
 };
 
 struct Tanh {
-  // At 10 the result has long been 1 in float32.
+  // Near 0 the exponential's error would be all of the result, and Taylor's series takes over.
   static Vector value(Vector x) {
-    const Vector grown = hn::Expm1(Tag(), clamp(x + x, -20, 20));
-    return grown / (grown + splat(2));
+    Vector series = splat(-1382.0F / 155925);
+    for (const float term : {62.0F / 2835, -17.0F / 315, 2.0F / 15, -1.0F / 3, 1.0F})
+      series = hn::MulAdd(series, x * x, splat(term));
+    const Vector e = quick_exp(hn::Abs(x) * splat(-2));
+    return hn::IfThenElse(hn::Abs(x) < splat(0.4F), series * x,
+                          hn::CopySign((splat(1) - e) / (splat(1) + e), x));
   }
   static Vector chain(Vector dy, Vector y) { return dy * hn::NegMulAdd(y, y, splat(1)); }
 };
 
 // erfc(|x|), to within 1.5e-7 (Abramowitz and Stegun, 7.1.26), and exp(-x * x) on the way.
 struct ErrorTail {
-  explicit HWY_INLINE ErrorTail(Vector x) : bell(exp(hn::Neg(x) * x)) {
+  explicit HWY_INLINE ErrorTail(Vector x) : bell(quick_exp(hn::Neg(x) * x)) {
     const Vector t = splat(1) / hn::MulAdd(hn::Abs(x), splat(0.3275911F), splat(1));
     tail = splat(1.061405429F);
     for (const float coefficient : {-1.453152027F, 1.421413741F, -0.284496736F, 0.254829592F}) {
@@ -178,7 +184,13 @@ struct Gelu {
 
 struct Softplus {
   static Vector value(Vector x) {
-    return hn::Max(zero(), x) + hn::Log1p(Tag(), exp(hn::Neg(hn::Abs(x))));
+    // log(1 + e) = 2 atanh(s), where s = e / (2 + e) is at most 1/3.
+    const Vector e = quick_exp(hn::Neg(hn::Abs(x)));
+    const Vector s = e / (e + splat(2));
+    Vector series = splat(2.0F / 13);
+    for (const float divisor : {11.0F, 9.0F, 7.0F, 5.0F, 3.0F, 1.0F})
+      series = hn::MulAdd(series, s * s, splat(2 / divisor));
+    return hn::MulAdd(series, s, hn::Max(zero(), x));
   }
   static Vector chain(Vector dy, Vector x) { return dy * sigmoid(x); }
 };

@@ -185,12 +185,8 @@ void transpose_blocks(ConstMatrix from, Matrix to, int64_t rows, int64_t columns
       // A filter's blocks lie far apart, where the hardware does not look ahead.
       auto ahead = Lookahead::Cursor::from(in, 2 * from.block_stride);
       for (int64_t line = 0; line < kBlock; ++line) ahead.fetch();
-      if (row + kBlock <= rows && column + kBlock <= columns) {
-        transpose_plane(Tag(), in, kBlock, out, kBlock, kBlock, kBlock);
-      } else {
-        transpose_plane(hn::Full128<float>(), in, kBlock, out, kBlock, std::min(kBlock, rows - row),
-                        std::min(kBlock, columns - column));
-      }
+      transpose_plane(in, kBlock, out, kBlock, std::min(kBlock, rows - row),
+                      std::min(kBlock, columns - column));
     }
   }
 }

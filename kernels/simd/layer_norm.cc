@@ -1,57 +1,17 @@
 #include "kernels/simd/layer_norm.h"
 
-#include <algorithm>
-
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/simd/layer_norm.cc"
 #include <hwy/foreach_target.h>
 
-#include "kernels/simd/vector-inl.h"
+#include "kernels/simd/lines-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace hone::kernels::HWY_NAMESPACE {
 namespace {
 
-// Lines are taken so many at a time, block by block, so that an image is read in runs.
-constexpr int64_t kTileLines = 16;
-
-using Sums = std::array<Vector, kTileLines>;
-
-// Calls `visit(line, offset, count)` for each vector of the tile's lines.
-template <typename Visit>
-HWY_INLINE void for_each_vector(const Lines& tile, const Visit& visit) {
-  const int64_t whole = tile.length / kBlock;
-  for (int64_t block = 0; block < whole; ++block) {
-    for (int64_t line = 0; line < tile.count; ++line) {
-      const int64_t first = block * tile.block_stride + line * tile.line_stride;
-      for (int64_t i = 0; i < kBlock; i += kLanes) visit(line, first + i, kLanes);
-    }
-  }
-  const int64_t rest = tile.length % kBlock;
-  for (int64_t line = 0; line < tile.count; ++line) {
-    const int64_t first = whole * tile.block_stride + line * tile.line_stride;
-    for (int64_t i = 0; i < rest; i += kLanes) visit(line, first + i, rest - i);
-  }
-}
-
-// Calls `visit(tile, first line, its offset)`.
-template <typename Visit>
-HWY_INLINE void for_each_tile(const Lines& lines, const Visit& visit) {
-  for (int64_t first = 0; first < lines.count; first += kTileLines) {
-    Lines tile = lines;
-    tile.count = std::min(kTileLines, lines.count - first);
-    visit(tile, first, first * lines.line_stride);
-  }
-}
-
-HWY_INLINE Sums zeros() {
-  Sums sums;
-  sums.fill(zero());
-  return sums;
-}
-
 // Leaves each line's mean in all of its lanes.
-HWY_INLINE void average(Sums& sums, const Lines& tile) {
+HWY_INLINE void average(ByLine& sums, const Lines& tile) {
   const Vector share = splat(1 / static_cast<float>(tile.length));
   for (Vector& sum : sums) sum = hn::SumOfLanes(Tag(), sum) * share;
 }
@@ -63,14 +23,16 @@ void layer_norm_lines(const Lines& lines, float epsilon, const float* x, float* 
   for_each_tile(lines, [&](const Lines& tile, int64_t first, int64_t offset) HWY_ATTR {
     const float* const from = x + offset;
     float* const to = y + offset;
-    Sums means = zeros();
+    ByLine means = all_lines(zero());
     for_each_vector(tile, [&](int64_t line, int64_t at, int64_t count)
                               HWY_ATTR { means[line] += load_some(from + at, count); });
     average(means, tile);
-    Sums scales = zeros();
+    ByLine scales = all_lines(zero());
     for_each_vector(tile, [&](int64_t line, int64_t at, int64_t count) HWY_ATTR {
       const Vector centred = load_some(from + at, count, 1, hn::GetLane(means[line])) - means[line];
       scales[line] = hn::MulAdd(centred, centred, scales[line]);
+      fetch_later(tile, from + at);
+      fetch_later(tile, to + at);
     });
     average(scales, tile);
     for (int64_t line = 0; line < tile.count; ++line) {
@@ -87,8 +49,8 @@ void layer_norm_lines(const Lines& lines, float epsilon, const float* x, float* 
 void layer_norm_gradient_lines(const Lines& lines, const float* dy, const float* y,
                                const float* factors, float* dx) {
   for_each_tile(lines, [&](const Lines& tile, int64_t first, int64_t offset) HWY_ATTR {
-    Sums means = zeros();
-    Sums products = zeros();
+    ByLine means = all_lines(zero());
+    ByLine products = all_lines(zero());
     for_each_vector(tile, [&](int64_t line, int64_t at, int64_t count) HWY_ATTR {
       const Vector gradient = load_some(dy + offset + at, count);
       means[line] += gradient;

@@ -1,17 +1,9 @@
-// Layer norm along lines that are adjacent elements, or the channels of a blocked image.
+// Layer norm along lines.
 #pragma once
 
-#include <cstdint>
+#include "kernels/simd/lines.h"
 
 namespace hone::kernels {
-
-// Element i of line r lies at r * line_stride + i / 16 * block_stride + i % 16.
-struct Lines {
-  int64_t count;
-  int64_t length;
-  int64_t line_stride;
-  int64_t block_stride;
-};
 
 // `factors` has one element for each line.
 void layer_norm(const Lines& lines, float epsilon, const float* x, float* y, float* factors);

@@ -21,11 +21,14 @@ class Lookahead {
     uintptr_t address;
     uintptr_t step;
 
-    static Cursor from(const float* start, int64_t floats_further = 0) {
-      return {reinterpret_cast<uintptr_t>(start) + floats_further * sizeof(float), kLine};
+    static Cursor from(const float* start, int64_t floats_further = 0,
+                       int64_t step_floats = kBlock) {
+      return {reinterpret_cast<uintptr_t>(start) + floats_further * sizeof(float),
+              step_floats * sizeof(float)};
     }
 
-    void fetch() {
+    // GCC drops a call whose only effect is a prefetch, unless it has inlined it first.
+    [[gnu::always_inline]] void fetch() {
       // NOLINTNEXTLINE(performance-no-int-to-ptr): never dereferenced
       __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // into L2
       address += step;

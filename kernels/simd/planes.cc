@@ -7,69 +7,165 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/simd/functions-inl.h"
+#include "kernels/simd/lookahead.h"
 #include "kernels/simd/transpose-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace hone::kernels::HWY_NAMESPACE {
 namespace {
 
-// The ragged and strided cases, out of line: they are slow anyway, and would be in every loop.
-HWY_NOINLINE Vector gather(const float* from, int64_t count, int64_t stride) {
-  return load_some(from, count, stride);
-}
-HWY_NOINLINE void scatter(Vector value, float* to, int64_t count, int64_t stride) {
-  store_some(value, to, count, stride);
+// The loops that compute take runs of whole vectors, and so have no branch. Ragged, strided and
+// broadcast operands come to them through a buffer, on a path that is compiled once for all.
+constexpr int64_t kRunVectors = 64;
+
+struct Run {
+  float* out;
+  const float* a;
+  const float* b;
+  Loop vectors;
+  Loop lanes;  // of each vector
+  const float* ahead;
+};
+
+class RunBuffers {
+ public:
+  // The same run, with its inputs in whole vectors. Lanes past the end are 0.
+  Run staged(Run run) {
+    stage(run.a, kA, run);
+    if (run.b != nullptr) stage(run.b, kB, run);
+    return run;
+  }
+  float* output() { return floats_[kOut].data(); }
+
+  static bool is_whole(const Run& run, Operand which) {
+    return run.lanes.extent == kLanes && run.lanes.strides[which] == 1;
+  }
+
+ private:
+  HWY_INLINE void stage(const float*& data, Operand which, Run& run) {
+    if (is_whole(run, which)) return;
+    const int64_t step = run.vectors.strides[which];
+    gather(data, step == 0 ? 1 : run.vectors.extent, step, run.lanes.extent,
+           run.lanes.strides[which], floats_[which].data());
+    data = floats_[which].data();
+    run.vectors.strides[which] = step == 0 ? 0 : kLanes;
+  }
+
+  static HWY_NOINLINE void gather(const float* from, int64_t count, int64_t step, int64_t lanes,
+                                  int64_t stride, float* to) {
+    const auto mask = hn::FirstN(Tag(), lanes);
+    for (int64_t i = 0; i < count; ++i, from += step, to += kLanes) {
+      store(stride == 0 ? hn::IfThenElseZero(mask, splat(*from)) : load_some(from, lanes, stride),
+            to);
+      Lookahead::Cursor::from(from, kRunVectors * step).fetch();
+    }
+  }
+
+  alignas(64) std::array<std::array<float, kRunVectors * kLanes>, kOperands> floats_;
+};
+
+// Long lines are cut into runs. Short ones, and the ragged ends of all, are taken down the lines.
+template <typename Visit>
+HWY_INLINE void for_each_run(const Plane& p, bool prefers_lines, const Visit& visit) {
+  const int64_t whole = p.inner.extent / kLanes;
+  const bool along_lines = prefers_lines && whole > std::min(p.outer.extent - 1, int64_t{4});
+  const float* ahead = p.ahead != nullptr ? p.ahead : p.a;
+  const auto run = [&](int64_t line, int64_t column, const Loop& vectors) HWY_ATTR {
+    const auto at = [&](auto* start, Operand which) {
+      return start != nullptr
+                 ? start + line * p.outer.strides[which] + column * p.inner.strides[which]
+                 : start;
+    };
+    const Loop lanes = {std::min(kLanes, p.inner.extent - column), p.inner.strides};
+    visit(Run{at(p.out, kOut), at(p.a, kA), at(p.b, kB), vectors, lanes, ahead});
+    if (p.ahead != nullptr) ahead += vectors.extent * lanes.extent;
+  };
+  Loop across = p.inner;
+  for (int64_t& stride : across.strides) stride *= kLanes;
+  for (int64_t line = 0; line < p.outer.extent; line += kRunVectors) {
+    const Loop down = {std::min(kRunVectors, p.outer.extent - line), p.outer.strides};
+    for (int64_t i = 0; along_lines && i < down.extent; ++i) {
+      for (int64_t done = 0; done < whole; done += kRunVectors) {
+        across.extent = std::min(kRunVectors, whole - done);
+        run(line + i, done * kLanes, across);
+      }
+    }
+    for (int64_t column = along_lines ? whole * kLanes : 0; column < p.inner.extent;
+         column += kLanes)
+      run(line, column, down);
+  }
 }
 
-HWY_INLINE Vector read(const float* from, int64_t count, int64_t stride) {
-  if (HWY_LIKELY(count >= kLanes && stride == 1)) return load(from);
-  return count >= kLanes && stride == 0 ? splat(*from) : gather(from, count, stride);
+using RunFunction = void (*)(const Run& run, const void* function);
+
+template <bool kHasB, typename Function>
+HWY_NOINLINE void map_run(const Run& run, const void* erased) {
+  const Function function = *static_cast<const Function*>(erased);
+  const auto [out_step, a_step, b_step] = run.vectors.strides;
+  auto ahead = Lookahead::Cursor::from(run.ahead, 0, kLanes);
+  float* out = run.out;
+  const float* a = run.a;
+  const float* b = run.b;
+  for (int64_t left = run.vectors.extent; left > 0; --left, out += out_step, a += a_step) {
+    if constexpr (kHasB) {
+      store(function(load(a), load(b)), out);
+      b += b_step;
+    } else {
+      store(function(load(a)), out);
+    }
+    ahead.fetch();
+  }
 }
-HWY_INLINE void write(Vector value, float* to, int64_t count, int64_t stride) {
-  if (HWY_LIKELY(count >= kLanes && stride == 1)) return store(value, to);
-  scatter(value, to, count, stride);
+
+HWY_NOINLINE void map_runs(const Plane& plane, RunFunction compute, const void* function) {
+  const auto& [extent, strides] = plane.inner;
+  if (plane.outer.extent == 1 && extent % kLanes == 0 && strides[kOut] == 1 && strides[kA] == 1 &&
+      (plane.b == nullptr || strides[kB] == 1)) {
+    return compute({plane.out,
+                    plane.a,
+                    plane.b,
+                    {extent / kLanes, {kLanes, kLanes, kLanes}},
+                    {kLanes, {1, 1, 1}},
+                    plane.ahead != nullptr ? plane.ahead : plane.a},
+                   function);
+  }
+  RunBuffers buffers;  // NOLINT(*-member-init): written before it is read
+  for_each_run(plane, true, [&](const Run& run) HWY_ATTR {
+    Run whole = buffers.staged(run);
+    if (RunBuffers::is_whole(run, kOut)) return compute(whole, function);
+    whole.out = buffers.output();
+    whole.vectors.strides[kOut] = kLanes;
+    compute(whole, function);
+    for (int64_t i = 0; i < run.vectors.extent; ++i) {
+      store_some(load(whole.out + i * kLanes), run.out + i * run.vectors.strides[kOut],
+                 run.lanes.extent, run.lanes.strides[kOut]);
+    }
+  });
 }
 
 // out = function(a), or function(a, b).
 template <bool kHasB, typename Function>
-HWY_NOINLINE void map(const Plane p, const Function function) {
-  const auto [out_step, a_step, b_step] = p.inner.strides;
-  for (int64_t line = 0; line < p.outer.extent; ++line) {
-    float* const out = p.out + line * p.outer.strides[kOut];
-    const float* const a = p.a + line * p.outer.strides[kA];
-    const float* const b = p.b + line * p.outer.strides[kB];
-    for (int64_t i = 0; i < p.inner.extent; i += kLanes) {
-      const int64_t left = p.inner.extent - i;
-      const Vector x = read(a + i * a_step, left, a_step);
-      if constexpr (kHasB) {
-        write(function(x, read(b + i * b_step, left, b_step)), out + i * out_step, left, out_step);
-      } else {
-        write(function(x), out + i * out_step, left, out_step);
-      }
-    }
-  }
+HWY_INLINE void map(const Plane& plane, const Function& function) {
+  map_runs(plane, map_run<kHasB, Function>, &function);
 }
 
-// One vector of a * b, or of a where there is no b. Lanes past the inner loop's end are 0.
-HWY_INLINE Vector term(const Plane& p, int64_t line, int64_t i) {
-  const auto operand = [&](const float* data, Operand which) HWY_ATTR {
-    const int64_t step = p.inner.strides[which];
-    return read(data + line * p.outer.strides[which] + i * step, p.inner.extent - i, step);
+// Of a, or of a * b. Runs are short, so rounding grows slowly.
+HWY_NOINLINE Vector sum_of_run(const Run& run) {
+  const auto [out_step, a_step, b_step] = run.vectors.strides;
+  auto ahead = Lookahead::Cursor::from(run.ahead, 0, kLanes);
+  const auto add = [&, a_step = a_step, b_step = b_step](Vector sum, int64_t i) HWY_ATTR {
+    ahead.fetch();
+    const Vector a = load(run.a + i * a_step);
+    return run.b != nullptr ? hn::MulAdd(a, load(run.b + i * b_step), sum) : sum + a;
   };
-  return p.b != nullptr ? operand(p.a, kA) * operand(p.b, kB) : operand(p.a, kA);
-}
-
-// The sum of term(0) to term(count - 1), in short runs, so that rounding grows slowly.
-template <typename Term>
-HWY_INLINE Vector sum_terms(int64_t count, const Term& term) {
-  constexpr int64_t kRun = 128;
-  Vector total = zero();
-  for (int64_t first = 0; first < count; first += kRun) {
-    Vector run = zero();
-    for (int64_t i = first; i < std::min(count, first + kRun); ++i) run += term(i);
-    total += run;
+  const int64_t count = run.vectors.extent;
+  Vector even = count % 2 != 0 ? add(zero(), count - 1) : zero();
+  Vector odd = zero();
+  for (int64_t i = 0; i + 1 < count; i += 2) {
+    even = add(even, i);
+    odd = add(odd, i + 1);
   }
-  return total;
+  return even + odd;
 }
 
 // Lane by lane, as whole powers of whole numbers have to be exact.
@@ -85,11 +181,11 @@ Vector power(Vector base, Vector exponent) {
 }  // namespace
 
 void copy_plane(const Plane& p) {
-  const bool is_transpose =
-      p.inner.strides[kOut] == 1 && p.inner.strides[kA] > 1 && p.outer.strides[kA] == 1;
-  if (is_transpose) {
-    return transpose_plane(hn::Full128<float>(), p.a, p.inner.strides[kA], p.out,
-                           p.outer.strides[kOut], p.inner.extent, p.outer.extent);
+  for (const auto& [rows, columns] : {std::pair{p.inner, p.outer}, {p.outer, p.inner}}) {
+    if (rows.strides[kOut] == 1 && rows.strides[kA] > 1 && columns.strides[kA] == 1) {
+      return transpose_plane(p.a, rows.strides[kA], p.out, columns.strides[kOut], rows.extent,
+                             columns.extent);
+    }
   }
   if (p.inner.extent >= kLanes && p.inner.strides[kOut] == 1 &&
       (p.inner.strides[kA] == 0 || p.inner.strides[kA] == 1)) {
@@ -105,9 +201,15 @@ void copy_plane(const Plane& p) {
     return;
   }
   if (!HWY_MEM_OPS_MIGHT_FAULT && p.inner.strides[kOut] == 1 && p.inner.strides[kA] == 1) {
-    for (int64_t line = 0; line < p.outer.extent; ++line) {
-      store_some(load_some(p.a + line * p.outer.strides[kA], p.inner.extent),
-                 p.out + line * p.outer.strides[kOut], p.inner.extent);
+    const auto [lines, strides] = p.outer;
+    const int64_t count = p.inner.extent;
+    // The hardware does not look ahead of masked loads.
+    auto ahead = Lookahead::Cursor::from(p.a, 4 * kBlock * strides[kA], strides[kA]);
+    float* out = p.out;
+    const float* a = p.a;
+    for (int64_t line = 0; line < lines; ++line, out += strides[kOut], a += strides[kA]) {
+      store_some(load_some(a, count), out, count);
+      ahead.fetch();
     }
     return;
   }
@@ -161,29 +263,35 @@ void apply_binary(BinaryFunction function, const Plane& plane) {
 }
 
 void accumulate_plane(float factor, const Plane& plane) {
-  const Plane p = plane;
-  const int64_t step = p.inner.strides[kOut];
-  const auto add_vector = [&](Vector sum, float* out, int64_t i) HWY_ATTR {
-    const int64_t left = p.inner.extent - i;
-    write(hn::MulAdd(sum, splat(factor), read(out + i * step, left, step)), out + i * step, left,
-          step);
-  };
-  if (step != 0 && p.outer.strides[kOut] == 0) {
-    for (int64_t i = 0; i < p.inner.extent; i += kLanes) {
-      add_vector(sum_terms(p.outer.extent, [&](int64_t line) HWY_ATTR { return term(p, line, i); }),
-                 p.out, i);
-    }
-    return;
+  const bool sums_lines = plane.outer.strides[kOut] == 0;
+  const bool sums_lanes = plane.inner.strides[kOut] == 0;
+  if (!sums_lines && !sums_lanes) {
+    Plane both = plane;
+    both.b = plane.out;
+    for (Loop* loop : {&both.outer, &both.inner}) loop->strides[kB] = loop->strides[kOut];
+    return map<true>(
+        both, [=](Vector a, Vector sum) HWY_ATTR { return hn::MulAdd(a, splat(factor), sum); });
   }
-  for (int64_t line = 0; line < p.outer.extent; ++line) {
-    float* const out = p.out + line * p.outer.strides[kOut];
-    if (step == 0) {
-      const auto vector = [&](int64_t index) HWY_ATTR { return term(p, line, index * kLanes); };
-      *out += factor * sum_of_lanes(sum_terms(divide_up(p.inner.extent, kLanes), vector));
+  RunBuffers buffers;  // NOLINT(*-member-init)
+  Vector total = zero();
+  for_each_run(plane, sums_lanes, [&](const Run& run) HWY_ATTR {
+    const Run whole = buffers.staged(run);
+    const auto [lanes, steps] = run.lanes;
+    if (!sums_lanes) {
+      const Vector before = load_some(run.out, lanes, steps[kOut]);
+      store_some(hn::MulAdd(sum_of_run(whole), splat(factor), before), run.out, lanes, steps[kOut]);
+    } else if (sums_lines) {
+      total += sum_of_run(whole);
+    } else if (run.vectors.strides[kOut] == 0) {
+      *run.out += factor * sum_of_lanes(sum_of_run(whole));
     } else {
-      for (int64_t i = 0; i < p.inner.extent; i += kLanes) add_vector(term(p, line, i), out, i);
+      for (int64_t i = 0; i < run.vectors.extent; ++i) {
+        run.out[i * run.vectors.strides[kOut]] +=
+            factor * sum_of_lanes(load(whole.a + i * whole.vectors.strides[kA]));
+      }
     }
-  }
+  });
+  if (sums_lines && sums_lanes) *plane.out += factor * sum_of_lanes(total);
 }
 
 }  // namespace hone::kernels::HWY_NAMESPACE

@@ -22,6 +22,8 @@ struct Plane {
   const float* b = nullptr;
   Loop outer = {};
   Loop inner = {};
+  // As many floats as the plane has, for `apply` and `accumulate` to prefetch on the way.
+  const float* ahead = nullptr;
 
   void advance(const Loop& loop, int64_t steps) {
     out += steps * loop.strides[kOut];
@@ -38,7 +40,7 @@ void apply(const Unary& unary, const Plane& plane);
 void apply_gradient(const Unary& unary, const Plane& plane);
 // out = f(a, b)
 void apply(BinaryFunction function, const Plane& plane);
-// out += factor * a, or factor * a * b where there is a b
+// out += factor * a, or factor * a * b where there is a b and the lines are summed
 void accumulate(float factor, const Plane& plane);
 
 }  // namespace hone::kernels

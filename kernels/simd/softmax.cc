@@ -1,6 +1,5 @@
 #include "kernels/simd/softmax.h"
 
-#include <cmath>
 #include <limits>
 
 #undef HWY_TARGET_INCLUDE
@@ -8,83 +7,107 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/simd/functions-inl.h"
+#include "kernels/simd/lines-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace hone::kernels::HWY_NAMESPACE {
 namespace {
 
+// y = exp(x - the line's largest x)
 struct Exponentials {
-  float largest;
-  float sum;
+  Exponentials(const Lines& tile, const float* x, float* y) {
+    constexpr float kLowest = -std::numeric_limits<float>::infinity();
+    largest = all_lines(splat(kLowest));
+    for_each_vector(tile, [&](int64_t line, int64_t at, int64_t count) HWY_ATTR {
+      largest[line] = hn::Max(largest[line], load_some(x + at, count, 1, kLowest));
+    });
+    for (int64_t line = 0; line < tile.count; ++line)
+      largest[line] = hn::MaxOfLanes(Tag(), largest[line]);
+    ByLine lanes = all_lines(zero());
+    for_each_vector(tile, [&](int64_t line, int64_t at, int64_t count) HWY_ATTR {
+      const Vector value = quick_exp(load_some(x + at, count, 1, kLowest) - largest[line]);
+      store_some(value, y + at, count);
+      lanes[line] += value;
+      fetch_later(tile, x + at);
+      fetch_later(tile, y + at);
+    });
+    sums.fill(1);
+    for (int64_t line = 0; line < tile.count; ++line) sums[line] = sum_of_lanes(lanes[line]);
+  }
+
+  // Of each sum, which is at least 1.
+  [[nodiscard]] std::array<float, kTileLines> logarithms() const {
+    std::array<float, kTileLines> result{};
+    for (int64_t i = 0; i < kTileLines; i += kLanes) store(Log::value(load(&sums[i])), &result[i]);
+    return result;
+  }
+
+  // y = y * factor / the sum
+  void normalize(const Lines& tile, float factor, float* y) const {
+    std::array<float, kTileLines> shares{};
+    for (int64_t i = 0; i < kTileLines; i += kLanes)
+      store(splat(factor) / load(&sums[i]), &shares[i]);
+    for_each_vector(tile, [&](int64_t line, int64_t at, int64_t count) HWY_ATTR {
+      store_some(load_some(y + at, count) * splat(shares[line]), y + at, count);
+    });
+  }
+
+  ByLine largest;
+  std::array<float, kTileLines> sums{};
 };
-
-// y = exp(x - the largest x)
-Exponentials exponentiate(const float* x, float* y, int64_t count) {
-  constexpr float kLowest = -std::numeric_limits<float>::infinity();
-  Vector largest = splat(kLowest);
-  for (int64_t i = 0; i < count; i += kLanes) {
-    largest = hn::Max(largest, load_some(x + i, count - i, 1, kLowest));
-  }
-  largest = hn::MaxOfLanes(Tag(), largest);
-  Vector sum = zero();
-  for (int64_t i = 0; i < count; i += kLanes) {
-    const Vector value = exp(load_some(x + i, count - i, 1, kLowest) - largest);
-    store_some(value, y + i, count - i);
-    sum += value;
-  }
-  return {hn::GetLane(largest), sum_of_lanes(sum)};
-}
-
-// y = (x - less) * factor + more
-void rescale(const float* x, float* y, int64_t count, float less, float factor, float more) {
-  for (int64_t i = 0; i < count; i += kLanes) {
-    const Vector value = load_some(x + i, count - i) - splat(less);
-    store_some(hn::MulAdd(value, splat(factor), splat(more)), y + i, count - i);
-  }
-}
 
 }  // namespace
 
-void softmax_rows(const float* x, float* y, int64_t rows, int64_t columns, bool logarithm) {
-  for (int64_t row = 0; row < rows; ++row, x += columns, y += columns) {
-    const auto [largest, sum] = exponentiate(x, y, columns);
-    if (logarithm) {
-      rescale(x, y, columns, largest, 1, -std::log(sum));
-    } else {
-      rescale(y, y, columns, 0, 1 / sum, 0);
-    }
-  }
+void softmax_lines(const Lines& lines, bool logarithm, const float* x, float* y) {
+  for_each_tile(lines, [&](const Lines& tile, int64_t /*first*/, int64_t offset) HWY_ATTR {
+    const Exponentials powers(tile, x + offset, y + offset);
+    if (!logarithm) return powers.normalize(tile, 1, y + offset);
+    const std::array logarithms = powers.logarithms();
+    for_each_vector(tile, [&](int64_t line, int64_t at, int64_t count) HWY_ATTR {
+      const Vector gap = load_some(x + offset + at, count) - powers.largest[line];
+      store_some(gap - splat(logarithms[line]), y + offset + at, count);
+    });
+  });
 }
 
 // With p the probabilities and g the gradient of their logarithms, dx = g - p * sum(g).
-void softmax_gradient_rows(const float* dy, const float* y, float* dx, int64_t rows,
-                           int64_t columns, bool logarithm) {
-  for (int64_t row = 0; row < rows; ++row, dy += columns, y += columns, dx += columns) {
-    const auto of_logarithms = [&](int64_t i) HWY_ATTR {
-      const Vector gradient = load_some(dy + i, columns - i);
-      return logarithm ? gradient : gradient * load_some(y + i, columns - i);
+void softmax_gradient_lines(const Lines& lines, bool logarithm, const float* dy, const float* y,
+                            float* dx) {
+  for_each_tile(lines, [&](const Lines& tile, int64_t /*first*/, int64_t offset) HWY_ATTR {
+    const auto of_logarithms = [=](int64_t at, int64_t count) HWY_ATTR {
+      const Vector gradient = load_some(dy + offset + at, count);
+      return logarithm ? gradient : gradient * load_some(y + offset + at, count);
     };
-    Vector sum = zero();
-    for (int64_t i = 0; i < columns; i += kLanes) sum += of_logarithms(i);
-    sum = hn::SumOfLanes(Tag(), sum);
-    for (int64_t i = 0; i < columns; i += kLanes) {
-      const Vector output = load_some(y + i, columns - i);
-      store_some(hn::NegMulAdd(logarithm ? exp(output) : output, sum, of_logarithms(i)), dx + i,
-                 columns - i);
-    }
-  }
+    ByLine sums = all_lines(zero());
+    for_each_vector(tile, [&](int64_t line, int64_t at, int64_t count)
+                              HWY_ATTR { sums[line] += of_logarithms(at, count); });
+    for (int64_t line = 0; line < tile.count; ++line)
+      sums[line] = hn::SumOfLanes(Tag(), sums[line]);
+    for_each_vector(tile, [&](int64_t line, int64_t at, int64_t count) HWY_ATTR {
+      const Vector output = load_some(y + offset + at, count);
+      const Vector p = logarithm ? quick_exp(output) : output;
+      store_some(hn::NegMulAdd(p, sums[line], of_logarithms(at, count)), dx + offset + at, count);
+      for (const float* next : {dy, y, static_cast<const float*>(dx)})
+        fetch_later(tile, next + offset + at);
+    });
+  });
 }
 
-double cross_entropy_rows(const float* logits, const float* labels, float* gradient, int64_t rows,
-                          int64_t classes, float factor) {
+double cross_entropy_lines(const Lines& lines, float factor, const float* logits,
+                           const float* labels, float* gradient) {
   double loss = 0;
-  for (int64_t row = 0; row < rows; ++row, logits += classes, gradient += classes) {
-    const auto label = static_cast<int64_t>(labels[row]);
-    const auto [largest, sum] = exponentiate(logits, gradient, classes);
-    rescale(gradient, gradient, classes, 0, factor / sum, 0);
-    gradient[label] -= factor;
-    loss += static_cast<double>(std::log(sum) - (logits[label] - largest));
-  }
+  for_each_tile(lines, [&](const Lines& tile, int64_t first, int64_t offset) HWY_ATTR {
+    const Exponentials powers(tile, logits + offset, gradient + offset);
+    powers.normalize(tile, factor, gradient + offset);
+    const std::array logarithms = powers.logarithms();
+    for (int64_t line = 0; line < tile.count; ++line) {
+      const auto label = static_cast<int64_t>(labels[first + line]);
+      const int64_t at =
+          offset + line * tile.line_stride + label / kBlock * tile.block_stride + label % kBlock;
+      gradient[at] -= factor;
+      loss += logarithms[line] - (logits[at] - hn::GetLane(powers.largest[line]));
+    }
+  });
   return loss;
 }
 
@@ -94,22 +117,22 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace hone::kernels {
 
-HWY_EXPORT(softmax_rows);
-HWY_EXPORT(softmax_gradient_rows);
-HWY_EXPORT(cross_entropy_rows);
+HWY_EXPORT(softmax_lines);
+HWY_EXPORT(softmax_gradient_lines);
+HWY_EXPORT(cross_entropy_lines);
 
-void softmax(const float* x, float* y, int64_t rows, int64_t columns, bool logarithm) {
-  HWY_DYNAMIC_DISPATCH(softmax_rows)(x, y, rows, columns, logarithm);
+void softmax(const Lines& lines, bool logarithm, const float* x, float* y) {
+  HWY_DYNAMIC_DISPATCH(softmax_lines)(lines, logarithm, x, y);
 }
 
-void softmax_gradient(const float* dy, const float* y, float* dx, int64_t rows, int64_t columns,
-                      bool logarithm) {
-  HWY_DYNAMIC_DISPATCH(softmax_gradient_rows)(dy, y, dx, rows, columns, logarithm);
+void softmax_gradient(const Lines& lines, bool logarithm, const float* dy, const float* y,
+                      float* dx) {
+  HWY_DYNAMIC_DISPATCH(softmax_gradient_lines)(lines, logarithm, dy, y, dx);
 }
 
-double cross_entropy(const float* logits, const float* labels, float* gradient, int64_t rows,
-                     int64_t classes, float factor) {
-  return HWY_DYNAMIC_DISPATCH(cross_entropy_rows)(logits, labels, gradient, rows, classes, factor);
+double cross_entropy(const Lines& lines, float factor, const float* logits, const float* labels,
+                     float* gradient) {
+  return HWY_DYNAMIC_DISPATCH(cross_entropy_lines)(lines, factor, logits, labels, gradient);
 }
 
 }  // namespace hone::kernels

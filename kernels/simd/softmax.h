@@ -1,16 +1,16 @@
-// Softmax and cross-entropy over rows of adjacent elements.
+// Softmax and cross-entropy along lines.
 #pragma once
 
-#include <cstdint>
+#include "kernels/simd/lines.h"
 
 namespace hone::kernels {
 
-void softmax(const float* x, float* y, int64_t rows, int64_t columns, bool logarithm);
-void softmax_gradient(const float* dy, const float* y, float* dx, int64_t rows, int64_t columns,
-                      bool logarithm);
+void softmax(const Lines& lines, bool logarithm, const float* x, float* y);
+void softmax_gradient(const Lines& lines, bool logarithm, const float* dy, const float* y,
+                      float* dx);
 
-// Returns the sum of the rows' losses, and writes its gradient times `factor`.
-double cross_entropy(const float* logits, const float* labels, float* gradient, int64_t rows,
-                     int64_t classes, float factor);
+// Returns the sum of the lines' losses, and writes its gradient times `factor`.
+double cross_entropy(const Lines& lines, float factor, const float* logits, const float* labels,
+                     float* gradient);
 
 }  // namespace hone::kernels

@@ -5,6 +5,8 @@
 #define HONE_KERNELS_SIMD_TRANSPOSE_INL_H_
 #endif
 
+#include <algorithm>
+
 #include "kernels/simd/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -32,28 +34,41 @@ HWY_INLINE void transpose_square(D d, const float* from, int64_t from_stride, fl
   for (int i = 0; i < kSide; ++i) hn::StoreU(rows[i], d, to + i * to_stride);
 }
 
-// to[column * to_stride + row] = from[row * from_stride + column]
+// In squares of D's side, the last of which overlap the ones before.
 template <typename D>
-HWY_INLINE void transpose_plane(D d, const float* from, int64_t from_stride, float* to,
-                                int64_t to_stride, int64_t rows, int64_t columns) {
+HWY_NOINLINE void transpose_in_squares(D d, const float* from, int64_t from_stride, float* to,
+                                       int64_t to_stride, int64_t rows, int64_t columns) {
   constexpr int64_t kSide = hn::MaxLanes(D());
-  const int64_t whole_rows = rows / kSide * kSide;
-  const int64_t whole_columns = columns / kSide * kSide;
-  for (int64_t row = 0; row < whole_rows; row += kSide) {
-    for (int64_t column = 0; column < whole_columns; column += kSide) {
+  for (int64_t r = 0; r < rows; r += kSide) {
+    for (int64_t c = 0; c < columns; c += kSide) {
+      const int64_t row = std::min(r, rows - kSide);
+      const int64_t column = std::min(c, columns - kSide);
       transpose_square(d, from + row * from_stride + column, from_stride,
                        to + column * to_stride + row, to_stride);
     }
   }
-  for (int64_t row = whole_rows; row < rows; ++row) {
-    for (int64_t column = 0; column < whole_columns; ++column) {
-      to[column * to_stride + row] = from[row * from_stride + column];
-    }
+}
+
+// to[column * to_stride + row] = from[row * from_stride + column]
+HWY_INLINE void transpose_plane(const float* from, int64_t from_stride, float* to,
+                                int64_t to_stride, int64_t rows, int64_t columns) {
+  const int64_t side = std::min(rows, columns);
+  if (side >= kLanes)
+    return transpose_in_squares(Tag(), from, from_stride, to, to_stride, rows, columns);
+  if (side >= 4) {
+    return transpose_in_squares(hn::Full128<float>(), from, from_stride, to, to_stride, rows,
+                                columns);
   }
-  for (int64_t column = whole_columns; column < columns; ++column) {
-    for (int64_t row = 0; row < rows; ++row) {
-      to[column * to_stride + row] = from[row * from_stride + column];
+  if (columns == side) {  // the longer loop goes inside
+    for (int64_t column = 0; column < columns; ++column) {
+      for (int64_t row = 0; row < rows; ++row)
+        to[column * to_stride + row] = from[row * from_stride + column];
     }
+    return;
+  }
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t column = 0; column < columns; ++column)
+      to[column * to_stride + row] = from[row * from_stride + column];
   }
 }
 

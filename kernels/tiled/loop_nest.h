@@ -1,21 +1,15 @@
-// Loops over up to three tensors of any layouts, as few and as long as the layouts allow. The two
-// innermost are left to a kernel of simd/planes.h.
+// Loops over tensors of any layouts, as few and as long as the layouts allow.
 #pragma once
 
-#include <array>
 #include <cstdint>
-#include <functional>
 #include <span>
 #include <vector>
-
-#include "kernels/simd/planes.h"
-#include "kernels/thread_pool.h"
 
 namespace hone::kernels {
 
 // Where one operand's elements lie along one axis.
 struct Placement {
-  int64_t stride = 0;    // 0 repeats an input, or sums into the output
+  int64_t stride = 0;    // 0 repeats an input, or sums into an output
   bool blocked = false;  // then the stride is from block to block, and the step is 1
   int64_t start = 0;
   int64_t step = 1;
@@ -25,29 +19,21 @@ struct Placement {
 
 struct Axis {
   int64_t extent;
-  std::array<Placement, kOperands> operands;
+  std::vector<Placement> operands = {};
 };
 
-class LoopNests {
- public:
-  using Body = std::function<void(const Plane&)>;
-
-  LoopNests(std::span<const Axis> axes, int threads);
-
-  // Calls `body` for planes that together cover each index once. No two threads share an output.
-  void run(float* out, const float* a, const float* b, ThreadPool& pool, const Body& body) const;
-
- private:
-  // A blocked axis that does not end at a block's edge takes several.
-  struct Nest {
-    std::array<int64_t, kOperands> offsets = {};
-    std::vector<Loop> loops;  // from the outermost
+struct LoopNest {
+  struct Level {
+    int64_t extent;
+    std::vector<int64_t> strides;  // by operand
   };
 
-  static std::vector<Nest> pieces_of(const Axis& axis);
-  static std::vector<Nest> nests_of(std::span<const Axis> axes);
-
-  std::vector<std::vector<Nest>> tasks_;
+  std::vector<int64_t> offsets;
+  std::vector<Level> levels;  // at least two, from the outermost
 };
+
+// Nests that together cover each index once. A blocked axis that does not end at a block's edge
+// takes several. They follow the memory of the first operand that has all axes.
+std::vector<LoopNest> loop_nests(std::span<const Axis> axes, size_t operands);
 
 }  // namespace hone::kernels

@@ -7,6 +7,7 @@
 #include "kernels/tiled/lstm.h"
 #include "runtime/buffer.h"
 #include "runtime/cpu/plain_kernels.h"
+#include "runtime/cpu/sample_run_kernel.h"
 #include "runtime/cpu/staged_kernels.h"
 #include "runtime/host_backend.h"
 #include "runtime/kernel_arguments.h"
@@ -14,6 +15,8 @@
 #include "runtime/stopwatch.h"
 #include "transforms/bypass_expands.h"
 #include "transforms/choose_layouts.h"
+#include "transforms/fusion/formulas.h"
+#include "transforms/fusion/sample_runs.h"
 #include "transforms/remove_dead_nodes.h"
 #include "transforms/stage_batch_norm.h"
 #include "transforms/unroll_lstms.h"
@@ -31,9 +34,33 @@ Kernel write_zeros(const Graph& graph, const Launch& launch) {
           }};
 }
 
+Kernel compile_on(CpuDevice& device, const Graph& graph, const Launch& launch) {
+  if (lacks_elements(graph, launch.node)) return write_zeros(graph, launch);
+  if (is_staged(launch)) return compile_staged(graph, launch, device);
+  const Site site = {graph, launch, device};
+  if (!launch.formula.empty()) return compile_formula(site);
+  Kernel kernel = std::visit(
+      [&](const auto& primitive) {
+        if constexpr (requires { compile_plain(primitive, site); }) {
+          return compile_plain(primitive, site);
+        } else {
+          return bind_reference_kernel(graph, launch.node);
+        }
+      },
+      launch.node.primitive);
+  if (kernel.name.empty()) kernel.name = name_of(launch.node.primitive);
+  return kernel;
+}
+
+kernels::Machine with_one_thread(kernels::Machine machine) {
+  machine.threads = 1;
+  return machine;
+}
+
 class CpuBackend final : public HostBackend {
  public:
-  explicit CpuBackend(const kernels::Machine& machine) : device_(machine) {}
+  explicit CpuBackend(const kernels::Machine& machine)
+      : device_(machine), one_thread_(with_one_thread(machine)) {}
 
   std::vector<Launch> schedule(Graph& graph,
                                const std::function<bool(const Value&)>& is_settled) override {
@@ -43,25 +70,16 @@ class CpuBackend final : public HostBackend {
     stage_batch_norm(graph);
     bypass_expands(graph);
     remove_dead_nodes(graph);
-    choose_layouts(graph, is_settled);
-    return fuse(graph, cpu_fusion_table());
+    choose_layouts(graph, is_settled, MatMulLayouts::kBlockedScores);
+    return join_sample_runs(graph, join_formulas(graph, fuse(graph, cpu_fusion_table())),
+                            device_.machine.threads, device_.machine.l2_floats);
   }
 
   Kernel compile(const Graph& graph, const Launch& launch) override {
-    if (lacks_elements(graph, launch.node)) return write_zeros(graph, launch);
-    if (is_staged(launch)) return compile_staged(graph, launch, device_);
-    const Site site = {graph, launch, device_};
-    Kernel kernel = std::visit(
-        [&](const auto& primitive) {
-          if constexpr (requires { compile_plain(primitive, site); }) {
-            return compile_plain(primitive, site);
-          } else {
-            return bind_reference_kernel(graph, launch.node);
-          }
-        },
-        launch.node.primitive);
-    if (kernel.name.empty()) kernel.name = name_of(launch.node.primitive);
-    return kernel;
+    if (launch.parts.empty()) return compile_on(device_, graph, launch);
+    return compile_sample_run(graph, launch, device_, [&](const Graph& own, const Launch& part) {
+      return compile_on(one_thread_, own, part);
+    });
   }
 
   [[nodiscard]] std::unique_ptr<Backend> twin() const override {
@@ -92,6 +110,7 @@ class CpuBackend final : public HostBackend {
 
  private:
   CpuDevice device_;
+  CpuDevice one_thread_;  // whichever thread calls it
 };
 
 }  // namespace
@@ -99,6 +118,10 @@ class CpuBackend final : public HostBackend {
 std::unique_ptr<Backend> make_cpu_backend(int threads) {
   kernels::Machine machine = kernels::probe_machine();
   if (threads > 0) machine.threads = threads;
+  return make_cpu_backend_for(machine);
+}
+
+std::unique_ptr<Backend> make_cpu_backend_for(const kernels::Machine& machine) {
   return std::make_unique<CpuBackend>(machine);
 }
 

@@ -4,12 +4,14 @@
 #include <memory>
 #include <string>
 
+#include "kernels/tiled/machine.h"
 #include "runtime/backend.h"
 
 namespace hone::core {
 
 // With `threads` 0, one for each performance core.
 std::unique_ptr<Backend> make_cpu_backend(int threads);
+std::unique_ptr<Backend> make_cpu_backend_for(const kernels::Machine& machine);
 
 struct CpuDescription {
   std::string name;

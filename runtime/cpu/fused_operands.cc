@@ -17,24 +17,20 @@ constexpr int64_t kLeastTaskSlots = 64;
 // memory, from the last cache or from another core, only to overwrite it.
 constexpr int64_t kMostCachedFloats = 512 << 10;
 
-kernels::Matrix matrix_of(const Memory& memory, ValueId image, int64_t rows) {
-  return {memory[image], rows * kBlock};
-}
-
-kernels::ScaledMatrix matrix_of(const Memory& memory, const Scaled& x, int64_t rows) {
-  return {matrix_of(memory, x.image, rows), memory[x.scale], memory[x.shift]};
-}
-
 }  // namespace
 
 FusedOperands::FusedOperands(const Graph& graph, const Launch& launch, int64_t slots)
     : epilogue_(launch.epilogue.value_or(Epilogue{})),
       slots_(slots),
       filter_gradient_(launch.filter_gradient) {
+  for (const std::vector<ValueId>* operands : {&launch.reads, &launch.writes}) {
+    for (const ValueId operand : *operands)
+      images_.push_back({operand, graph.values[operand].layout.offset(1, kBlock)});
+  }
   for (size_t i = 0; i < launch.prologues.size(); ++i) {
     const Prologue& prologue = launch.prologues[i];
     const Value& x = graph.values[prologue.x.image];
-    inputs_.at(i) = {prologue, x.shape[0], x.shape[2] * x.shape[3]};
+    inputs_.at(i) = {prologue, x.shape[2] * x.shape[3]};
     for (int axis = 0; prologue.is_strided && axis < 4; ++axis) {
       strides_[axis] = x.layout.offset(axis, 1);
     }
@@ -54,6 +50,15 @@ FusedOperands::FusedOperands(const Graph& graph, const Launch& launch, int64_t s
   }
 }
 
+kernels::Matrix FusedOperands::matrix_of(const Memory& memory, ValueId image) const {
+  if (image == kNoValue) return {};
+  return {memory[image], std::ranges::find(images_, image, &Image::value)->block_stride};
+}
+
+kernels::ScaledMatrix FusedOperands::matrix_of(const Memory& memory, const Scaled& x) const {
+  return {matrix_of(memory, x.image), memory[x.scale], memory[x.shift]};
+}
+
 int64_t FusedOperands::slot_floats() const {
   return epilogue_.reduction ? slots_ * output_blocks_ * kernels::ChannelSums::kRows * kBlock : 0;
 }
@@ -62,16 +67,16 @@ kernels::Operands FusedOperands::in(const Memory& memory) const {
   kernels::Operands operands = {.filter = memory[filter_],
                                 .expansion = memory[inputs_[0].prologue.expansion],
                                 .sink = sink(memory),
-                                .winners = matrix_of(memory, winners_, output_rows_),
+                                .winners = matrix_of(memory, winners_),
                                 .filter_gradient = memory[filter_gradient_]};
   for (const size_t i : {0, 1}) {
-    const auto& [prologue, samples, pixels] = inputs_[i];
+    const auto& [prologue, pixels] = inputs_[i];
     kernels::Source& source = i == 0 ? operands.input : operands.other;
-    source.x = matrix_of(memory, prologue.x, samples * pixels);
-    source.second = matrix_of(memory, prologue.second, samples * pixels);
+    source.x = matrix_of(memory, prologue.x);
+    source.second = matrix_of(memory, prologue.second);
     if (prologue.activation) source.activation = kernel_argument(*prologue.activation);
-    source.sample_scale = matrix_of(memory, prologue.sample_scale, samples);
-    source.sample_shift = matrix_of(memory, prologue.sample_shift, samples);
+    source.sample_scale = matrix_of(memory, prologue.sample_scale);
+    source.sample_shift = matrix_of(memory, prologue.sample_shift);
     source.sample_rows = pixels;
     if (prologue.is_strided) operands.strided_x = {memory[prologue.x.image], strides_};
   }
@@ -79,11 +84,11 @@ kernels::Operands FusedOperands::in(const Memory& memory) const {
 }
 
 kernels::Sink FusedOperands::sink(const Memory& memory) const {
-  kernels::Sink sink = {.y = matrix_of(memory, epilogue_.y, output_rows_),
+  kernels::Sink sink = {.y = matrix_of(memory, epilogue_.y),
                         .scale = memory[epilogue_.scale],
                         .shift = memory[epilogue_.shift],
-                        .addend = matrix_of(memory, epilogue_.addend, output_rows_),
-                        .gate = matrix_of(memory, epilogue_.gate, output_rows_)};
+                        .addend = matrix_of(memory, epilogue_.addend),
+                        .gate = matrix_of(memory, epilogue_.gate)};
   sink.streams =
       epilogue_.y != kNoValue && output_rows_ * output_blocks_ * kBlock > kMostCachedFloats;
   if (epilogue_.activation) sink.activation = kernel_argument(*epilogue_.activation);
@@ -93,7 +98,7 @@ kernels::Sink FusedOperands::sink(const Memory& memory) const {
                  .slots = memory.scratch,
                  .blocks = output_blocks_};
     if (node->as<BatchGradientSums>() != nullptr) {
-      sink.sums.other = matrix_of(memory, node->inputs[1], output_rows_);
+      sink.sums.other = matrix_of(memory, node->inputs[1]);
       sink.sums.mean = memory[node->inputs[3]];
     }
   }

@@ -25,12 +25,19 @@ class FusedOperands {
  private:
   struct Input {
     Prologue prologue;
-    int64_t samples = 0;
     int64_t pixels = 0;  // of one sample
   };
 
+  struct Image {
+    ValueId value;
+    int64_t block_stride;
+  };
+
+  [[nodiscard]] kernels::Matrix matrix_of(const Memory& memory, ValueId image) const;
+  [[nodiscard]] kernels::ScaledMatrix matrix_of(const Memory& memory, const Scaled& x) const;
   [[nodiscard]] kernels::Sink sink(const Memory& memory) const;
 
+  std::vector<Image> images_;
   std::array<Input, 2> inputs_;          // the kernel's input, and its other
   std::array<int64_t, 4> strides_ = {};  // of a strided one
   Epilogue epilogue_;

@@ -18,19 +18,10 @@ struct Site {
   [[nodiscard]] const Value& out() const { return graph.values[output()]; }
 };
 
-// strided_kernels.cc
-Kernel compile_plain(const Unary& unary, const Site& site);
-Kernel compile_plain(const UnaryGrad& grad, const Site& site);
-Kernel compile_plain(const Binary& binary, const Site& site);
-Kernel compile_plain(const Sum& sum, const Site& site);
-Kernel compile_plain(const Expand& expand, const Site& site);
-Kernel compile_plain(const Relayout& relayout, const Site& site);
-Kernel compile_plain(const Slice& slice, const Site& site);
+// formula_kernels.cc
+Kernel compile_formula(const Site& site);
 Kernel compile_plain(const SliceGrad& grad, const Site& site);
 Kernel compile_plain(const Concat& concat, const Site& site);
-Kernel compile_plain(const Gather& gather, const Site& site);
-Kernel compile_plain(const ScatterAdd& scatter, const Site& site);
-Kernel compile_plain(const Dropout& dropout, const Site& site);
 
 // row_kernels.cc
 Kernel compile_plain(const MatMul& product, const Site& site);
@@ -40,6 +31,8 @@ Kernel compile_plain(const Softmax& softmax, const Site& site);
 Kernel compile_plain(const SoftmaxGrad& grad, const Site& site);
 Kernel compile_plain(const LayerNorm& norm, const Site& site);
 Kernel compile_plain(const LayerNormGrad& grad, const Site& site);
+Kernel compile_plain(const GroupNorm& norm, const Site& site);
+Kernel compile_plain(const GroupNormGrad& grad, const Site& site);
 Kernel compile_plain(const CrossEntropy& loss, const Site& site);
 
 // commit_kernels.cc

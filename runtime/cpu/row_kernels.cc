@@ -6,6 +6,7 @@
 
 #include "kernels/simd/layer_norm.h"
 #include "kernels/simd/softmax.h"
+#include "kernels/tiled/group_norm.h"
 #include "kernels/tiled/lstm.h"
 #include "kernels/tiled/matmul.h"
 #include "runtime/cpu/plain_kernels.h"
@@ -13,32 +14,58 @@
 namespace hone::core {
 namespace {
 
-// Slices of rows that take some exponentials for each element.
-kernels::Grid slice_rows(int64_t rows, int64_t columns, const Site& site) {
-  constexpr double kBlockCost = 40;
-  return {
-      {.rows = rows, .cell_cost = kBlockCost * static_cast<double>(divide_up(columns, kBlock) + 2)},
-      site.device.machine};
-}
+// The lines along an axis of a value, which is the innermost one or else is blocked, in slices that
+// take some exponentials for each element.
+class SlicedLines {
+ public:
+  SlicedLines(const Value& value, int axis, const kernels::Machine& machine) {
+    constexpr double kBlockCost = 30;
+    const int64_t length = value.shape[axis];
+    const bool blocked = value.layout.blocked();
+    all_ = {element_count(value.shape) / length, length, blocked ? kBlock : length,
+            blocked ? value.layout.strides[axis] : kBlock};
+    const auto blocks = static_cast<double>(divide_up(length, kBlock) + 1);
+    grid_ = {{.rows = all_.count, .cell_cost = kBlockCost * blocks}, machine};
+  }
 
-// Calls `body(memory, lines, first line, its offset)` for parts of the lines along an axis of the
-// output, which is the innermost one or else is blocked.
+  [[nodiscard]] int64_t slices() const { return grid_.tasks(); }
+
+  // Calls `body(slice, its lines, the first of them, that one's offset)`.
+  void run(kernels::ThreadPool& pool, const auto& body) const {
+    pool.run(slices(), [&](int64_t task, int /*thread*/) {
+      const auto [first, count] = grid_.task(task).rows;
+      kernels::Lines part = all_;
+      part.count = count;
+      body(task, part, first, first * all_.line_stride);
+    });
+  }
+
+ private:
+  kernels::Lines all_ = {};
+  kernels::Grid grid_;
+};
+
+// Calls `body(memory, lines, first line, its offset)` for slices of the output's lines.
 template <typename Body>
 Kernel along_lines(const Site& site, int axis, Body body) {
-  const Value& y = site.out();
-  const int64_t length = y.shape[axis];
-  const bool blocked = y.layout.blocked();
-  const kernels::Lines all = {element_count(y.shape) / length, length, blocked ? kBlock : length,
-                              blocked ? y.layout.strides[axis] : kBlock};
-  return {.run = [all, body, grid = slice_rows(all.count, length, site),
+  return {.run = [all = SlicedLines(site.out(), axis, site.device.machine), body,
                   &pool = site.device.pool](const Memory& memory) {
-    pool.run(grid.tasks(), [&](int64_t task, int /*thread*/) {
-      const auto [first, count] = grid.task(task).rows;
-      kernels::Lines part = all;
-      part.count = count;
-      body(memory, part, first, first * all.line_stride);
+    all.run(pool, [&](int64_t /*slice*/, const kernels::Lines& lines, int64_t first, int64_t at) {
+      body(memory, lines, first, at);
     });
   }};
+}
+
+// Calls `body(kernel, memory, scratch, pool)`.
+template <typename Body>
+Kernel in_groups(const Site& site, int64_t groups, Body body) {
+  const Shape& shape = site.out().shape;
+  const kernels::GroupNormKernel kernel({shape[0], shape[1], shape[2] * shape[3], groups});
+  return {.run =
+              [kernel, body, &device = site.device](const Memory& memory) {
+                body(kernel, memory, device.scratch(nullptr, memory.workspace), device.pool);
+              },
+          .workspace_floats = site.device.machine.threads * kernel.own_floats()};
 }
 
 // `Operands` has the node's inputs and then its outputs.
@@ -74,7 +101,13 @@ Kernel compile_plain(const MatMul& /*product*/, const Site& site) {
   kernels::MatMulLoops loops = {
       .rows = {y.shape[row], {stride(y, row), stride(a, row), 0}},
       .columns = {y.shape[column], {stride(y, column), 0, stride(b, column)}},
-      .depth = {a.shape[column], {0, stride(a, column), stride(b, row)}}};
+      .depth = {a.shape[column], {0, stride(a, column), stride(b, row)}},
+      .b_blocks = b.layout.blocked(),
+      .out_blocks = y.layout.blocked()};
+  if (a.layout.blocked()) {
+    using enum kernels::MatMulLoops::Blocks;
+    loops.a_blocks = std::cmp_equal(a.layout.blocked_axis, row) ? kOfRows : kOfDepth;
+  }
   for (size_t axis = 0; axis < row; ++axis) {
     loops.batch.push_back({y.shape[axis], {stride(y, axis), stride(a, axis), stride(b, axis)}});
   }
@@ -103,8 +136,7 @@ Kernel compile_plain(const Softmax& softmax, const Site& site) {
       site, softmax.axis,
       [softmax, x = site.input(0), y = site.output()](
           const Memory& memory, const kernels::Lines& lines, int64_t /*first*/, int64_t at) {
-        kernels::softmax(memory[x] + at, memory[y] + at, lines.count, lines.length,
-                         softmax.logarithm);
+        kernels::softmax(lines, softmax.logarithm, memory[x] + at, memory[y] + at);
       });
 }
 
@@ -113,8 +145,8 @@ Kernel compile_plain(const SoftmaxGrad& grad, const Site& site) {
       site, grad.softmax.axis,
       [grad, in = site.launch.node.inputs, dx = site.output()](
           const Memory& memory, const kernels::Lines& lines, int64_t /*first*/, int64_t at) {
-        kernels::softmax_gradient(memory[in[0]] + at, memory[in[1]] + at, memory[dx] + at,
-                                  lines.count, lines.length, grad.softmax.logarithm);
+        kernels::softmax_gradient(lines, grad.softmax.logarithm, memory[in[0]] + at,
+                                  memory[in[1]] + at, memory[dx] + at);
       });
 }
 
@@ -138,22 +170,38 @@ Kernel compile_plain(const LayerNormGrad& grad, const Site& site) {
       });
 }
 
+Kernel compile_plain(const GroupNorm& norm, const Site& site) {
+  return in_groups(site, norm.groups,
+                   [norm, x = site.input(0), out = site.launch.node.outputs](
+                       const auto& kernel, const Memory& memory, const auto& scratch, auto& pool) {
+                     kernel.forward(norm.epsilon, memory[x], memory[out[0]], memory[out[1]],
+                                    scratch, pool);
+                   });
+}
+
+Kernel compile_plain(const GroupNormGrad& grad, const Site& site) {
+  return in_groups(site, grad.groups,
+                   [in = site.launch.node.inputs, dx = site.output()](
+                       const auto& kernel, const Memory& memory, const auto& scratch, auto& pool) {
+                     kernel.backward(memory[in[0]], memory[in[1]], memory[in[2]], memory[dx],
+                                     scratch, pool);
+                   });
+}
+
 Kernel compile_plain(const CrossEntropy& /*loss*/, const Site& site) {
-  const int64_t classes = site.in(0).shape[1];
   const float share = 1 / static_cast<float>(site.in(0).shape[0]);
-  const kernels::Grid grid = slice_rows(site.in(0).shape[0], classes, site);
+  const SlicedLines all(site.graph.values[site.output(1)], 1, site.device.machine);
   return {.run =
               [=, node = site.launch.node, &pool = site.device.pool](const Memory& memory) {
-                pool.run(grid.tasks(), [&](int64_t task, int /*thread*/) {
-                  const auto [first, rows] = grid.task(task).rows;
-                  memory.scratch[task] = static_cast<float>(kernels::cross_entropy(
-                      memory[node.inputs[0]] + first * classes, memory[node.inputs[1]] + first,
-                      memory[node.outputs[1]] + first * classes, rows, classes, share));
+                all.run(pool, [&](int64_t slice, const auto& lines, int64_t first, int64_t at) {
+                  memory.scratch[slice] = static_cast<float>(kernels::cross_entropy(
+                      lines, share, memory[node.inputs[0]] + at, memory[node.inputs[1]] + first,
+                      memory[node.outputs[1]] + at));
                 });
                 *memory[node.outputs[0]] =
-                    share * std::accumulate(memory.scratch, memory.scratch + grid.tasks(), 0.0F);
+                    share * std::accumulate(memory.scratch, memory.scratch + all.slices(), 0.0F);
               },
-          .scratch_floats = round_up(grid.tasks(), kBlock)};
+          .scratch_floats = round_up(all.slices(), kBlock)};
 }
 
 }  // namespace hone::core

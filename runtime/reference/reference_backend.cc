@@ -7,6 +7,7 @@
 #include "runtime/host_backend.h"
 #include "runtime/reference/bind_kernel.h"
 #include "runtime/stopwatch.h"
+#include "transforms/spell_out_group_norms.h"
 #include "transforms/unroll_lstms.h"
 
 namespace hone::core {
@@ -34,6 +35,7 @@ class ReferenceBackend final : public HostBackend {
   std::vector<Launch> schedule(Graph& graph,
                                const std::function<bool(const Value&)>& /*is_settled*/) override {
     unroll_lstms(graph);
+    spell_out_group_norms(graph);
     copy_after_transposes(graph);
     std::vector<Launch> launches;
     launches.reserve(graph.nodes.size());

@@ -11,6 +11,7 @@
 #include "transforms/choose_layouts.h"
 #include "transforms/remove_dead_nodes.h"
 #include "transforms/stage_batch_norm.h"
+#include "transforms/spell_out_group_norms.h"
 #include "transforms/unroll_lstms.h"
 
 namespace hone::core {
@@ -25,6 +26,7 @@ class VulkanBackend final : public Backend {
   std::vector<Launch> schedule(Graph& graph,
                                const std::function<bool(const Value&)>& is_settled) override {
     unroll_lstms(graph);
+    spell_out_group_norms(graph);
     stage_batch_norm(graph);
     bypass_expands(graph);
     remove_dead_nodes(graph);

@@ -121,6 +121,9 @@ void count_fusions(const core::Graph& graph, const core::Launch& launch, Census&
     count("slope on writing", out->gate.image != core::kNoValue);
     if (out->reduction) ++census[core::text(name_of(out->reduction->primitive), " on writing")];
   }
+  count("formula", launch.formula.size() > 1);
+  for (const core::Node& node : launch.formula) ++census[std::string(name_of(node.primitive))];
+  count("run by sample", !launch.parts.empty());
   const std::optional<kernels::ConvShape> shape = core::window_shape(graph, launch.node);
   count("bands", shape && !shape->is_depthwise() && kernels::groups_in_band(*shape) > 1);
 }
@@ -138,7 +141,8 @@ class CountingBackend final : public core::Backend {
   // A kernel's name goes on with what is fused into it.
   core::Kernel compile(const core::Graph& graph, const core::Launch& launch) override {
     core::Kernel kernel = backend_->compile(graph, launch);
-    ++census_[kernel.name.substr(0, kernel.name.find(" +"))];
+    if (launch.formula.empty() && launch.parts.empty())
+      ++census_[kernel.name.substr(0, kernel.name.find(" +"))];
     count_fusions(graph, launch, census_);
     return kernel;
   }

@@ -62,7 +62,7 @@ constexpr const char* kWithinReach[] = {
     "sample's scale on reading", "sample's shift on reading", "expansion on reading",
     "scale on writing", "shift on writing", "scaled addend on writing", "activation on writing",
     "slope on writing", "BatchStatistics on writing", "BatchGradientSums on writing",
-    "Sum on writing"};
+    "Sum on writing", "formula", "run by sample", "GroupNormGrad"};
 // clang-format on
 
 class Cpu : public RandomModels {
@@ -76,11 +76,15 @@ class Cpu : public RandomModels {
   }
 };
 
-// The instruction sets take turns.
+// The instruction sets take turns. Tiny caches make these small models take the paths of large
+// ones.
 TEST_P(Cpu, AgreesWithTheReference) {
   const std::vector<int64_t> targets = hwy::SupportedAndGeneratedTargets();
   hwy::SetSupportedTargetsForTest(targets[GetParam() % targets.size()]);
-  try_seed(core::make_cpu_backend);
+  const int64_t cache = std::array{256 << 10, 16 << 10, 1 << 10}[GetParam() / targets.size() % 3];
+  try_seed([&](int threads) {
+    return core::make_cpu_backend_for({"", threads, cache / 8, cache});
+  });
   hwy::SetSupportedTargetsForTest(0);
 }
 INSTANTIATE_TEST_SUITE_P(, Cpu, seeds(HONE_CPU_SEEDS), testing::PrintToStringParamName());

@@ -2,9 +2,13 @@ hone_library(hone_kernel_cases
   USES hone_runtime hone_test_support
   SOURCES
     kernel_cases/case_builder.cc
+    kernel_cases/joined_launches.cc
+    kernel_cases/networks.cc
     kernel_cases/oracle.cc
+    kernel_cases/primitives.cc
     kernel_cases/table.cc
     kernel_cases/trials.cc
+    kernel_cases/windows.cc
 )
 target_compile_options(hone_kernel_cases PRIVATE -O0)
 

@@ -84,6 +84,28 @@ TEST_F(CpuSchedule, ScalesAnInputAsTheStemReadsIt) {
   EXPECT_THAT(kernels_writing(8), ElementsAre("stem + sums"));
 }
 
+TEST_F(CpuSchedule, WritesOneImageForAnActivationThatIsSpelledOut) {
+  const ValueId x = b_.conv(b_.input({1, 3, 8, 8}), 16, k3x3);
+  const ValueId gate = b_.add(Unary{UnaryFunction::kTanh}, {b_.add(Unary{UnaryFunction::kSoftplus}, {x})});
+  b_.graph.outputs = {b_.global_average(b_.conv(b_.add(Binary{BinaryFunction::kMultiply}, {x, gate}), 8))};
+  EXPECT_THAT(kernels_writing(8), ElementsAre("stem", "Softplus, Tanh, Multiply", "pointwise"));
+}
+
+TEST_F(CpuSchedule, TakesSamplesThroughFrozenLayersWithoutStoringTheBatch) {
+  ValueId y = b_.add(Conv{k3x3}, {b_.input({8, 3, 40, 40}), b_.frozen({16, 3, 3, 3})});
+  y = b_.add(Conv{}, {y, b_.frozen({24, 16, 1, 1})});
+  differentiate_weights(b_.dense(b_.global_average(b_.conv(y, 8)), 4));
+  EXPECT_THAT(kernels_writing(40), ElementsAre("2 kernels by sample", "Expand"));
+}
+
+TEST_F(CpuSchedule, TakesWinogradForLargeFiltersAndDilatedOnes) {
+  Window dilated = k3x3;
+  dilated.dilation = dilated.pad_before = dilated.pad_after = {2, 2};
+  const Window k5x5 = {.size = {5, 5}, .pad_before = {2, 2}, .pad_after = {2, 2}};
+  b_.graph.outputs = {b_.global_average(b_.conv(b_.conv(b_.input({1, 48, 24, 24}), 48, k5x5), 48, dilated))};
+  EXPECT_THAT(kernels_writing(24), ElementsAre("Relayout", "winograd", "winograd + sums"));
+}
+
 TEST_F(CpuSchedule, StoresAMatrixAsTheFilterThatItsTransposeIs) {
   const ValueId matrix = b_.weight({20, 40});
   const ValueId filter = b_.add(Reshape{{40, 20, 1, 1}}, {b_.add(Transpose{{1, 0}}, {matrix})});

@@ -1,4 +1,4 @@
-// Drives the table in kernel_cases/table.cc. To run one entry: --gtest_filter='*/depthwise_3x3'.
+// Drives the table in kernel_cases/. To run one entry: --gtest_filter='*/depthwise_3x3'.
 
 #include <gtest/gtest.h>
 #include <hwy/targets.h>

@@ -42,4 +42,8 @@ Gradients gradient_rule(const LayerNorm& norm, const Backward& node) {
   return {node.graph.add(LayerNormGrad{norm.axis}, {node.dy, node.outputs[0], node.outputs[1]})};
 }
 
+Gradients gradient_rule(const GroupNorm& norm, const Backward& node) {
+  return {node.graph.add(GroupNormGrad{norm.groups}, {node.dy, node.outputs[0], node.outputs[1]})};
+}
+
 }  // namespace hone::core

@@ -36,6 +36,7 @@ Gradients gradient_rule(const Sum& sum, const Backward& node);
 Gradients gradient_rule(const SumOfSquares& sum, const Backward& node);
 Gradients gradient_rule(const Softmax& softmax, const Backward& node);
 Gradients gradient_rule(const LayerNorm& norm, const Backward& node);
+Gradients gradient_rule(const GroupNorm& norm, const Backward& node);
 
 // elementwise.cc
 Gradients gradient_rule(const Unary& unary, const Backward& node);

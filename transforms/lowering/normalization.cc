@@ -1,7 +1,6 @@
 // The normalisations, and softmax.
 
 #include <algorithm>
-#include <functional>
 
 #include "transforms/lowering/compose.h"
 #include "transforms/lowering/image.h"
@@ -73,12 +72,10 @@ void lower_batch_norm(Context& context) {
   context.set_output(context.reshape(y, x.shape));
 }
 
-// x times input 1, plus input 2 if there is one. `shaped` makes either broadcast against x.
-template <typename Shaped>
-Operand scaled_and_shifted(Context& context, const Operand& x, const Shaped& shaped) {
-  const Operand y = context.binary(BinaryFunction::kMultiply, x, shaped(context.input(1)));
-  return context.has_input(2) ? context.binary(BinaryFunction::kAdd, y, shaped(context.input(2)))
-                              : y;
+// x times input 1, plus input 2 if there is one.
+Operand scaled_and_shifted(Context& context, const Operand& x) {
+  const Operand y = context.binary(BinaryFunction::kMultiply, x, context.input(1));
+  return context.has_input(2) ? context.binary(BinaryFunction::kAdd, y, context.input(2)) : y;
 }
 
 Operand mean_from(Builder& builder, const Operand& x, int first) {
@@ -98,8 +95,7 @@ void lower_layer_norm(Context& context) {
   const Operand x = context.input(0);
   const int axis = resolve_axis(context.attribute<int64_t>("axis", -1), x.rank());
   const float epsilon = context.attribute("epsilon", 1e-5F);
-  context.set_output(scaled_and_shifted(context, normalized(context, x, axis, x.rank(), epsilon),
-                                        std::identity()));
+  context.set_output(scaled_and_shifted(context, normalized(context, x, axis, x.rank(), epsilon)));
   if (context.op().outputs.size() == 1) return;
   const Operand mean = mean_from(context, x, axis);
   context.set_output(mean, 1);
@@ -112,7 +108,7 @@ void lower_rms_norm(Context& context) {
   const int axis = resolve_axis(context.attribute<int64_t>("axis", -1), x.rank());
   const Operand factor = inverse_rms(context, x, axis, context.attribute("epsilon", 1e-5F));
   context.set_output(scaled_and_shifted(
-      context, context.binary(BinaryFunction::kMultiply, x, factor), std::identity()));
+      context, context.binary(BinaryFunction::kMultiply, x, factor)));
 }
 
 int64_t channels_of(const Operand& x) {
@@ -120,6 +116,18 @@ int64_t channels_of(const Operand& x) {
   return x.shape[1];
 }
 
+// Few channels would be mostly padding in the blocks that GroupNorm works on.
+Operand normalized_in_groups(Context& context, const Operand& image, int64_t groups) {
+  const float epsilon = context.attribute("epsilon", 1e-5F);
+  const Shape& shape = image.shape;
+  if (shape[1] >= kBlock / 2) return context.apply(GroupNorm{groups, epsilon}, {image});
+  const Operand grouped =
+      context.reshape(image, {shape[0], groups, shape[1] / groups, shape[2] * shape[3]});
+  return context.reshape(normalized(context, grouped, 2, 4, epsilon), shape);
+}
+
+// PyTorch exports a group norm as an instance norm of ones and zeros, on an image whose groups have
+// been reshaped into channels. This works on the image beneath.
 void lower_in_groups(Context& context, int64_t groups) {
   const Operand x = context.input(0);
   const int64_t channels = channels_of(x);
@@ -127,17 +135,24 @@ void lower_in_groups(Context& context, int64_t groups) {
     fail(ErrorKind::kInvalidArgument, channels, " channels do not divide into ", groups, " groups");
   }
   context.forbid_batch_on(x, axes_between(1, x.rank()));
-  const Operand grouped = context.reshape(
-      x, {x.shape[0], groups, channels / groups, extent_between(x.shape, 2, x.rank())});
-  const Operand y = normalized(context, grouped, 2, 4, context.attribute("epsilon", 1e-5F));
-  Shape by_channel(x.rank(), 1);
-  by_channel[1] = channels;
-  context.set_output(scaled_and_shifted(context, context.reshape(y, x.shape), [&](Operand vector) {
+  Shape image = context.graph().shape(x.stored);
+  if (x.size() == 0 || image.size() != 4 || image[0] != x.shape[0] || image[1] % channels != 0)
+    image = {x.shape[0], channels, 1, extent_between(x.shape, 2, x.rank())};
+  Operand y = normalized_in_groups(context, context.reshape(x, image), groups);
+  const auto combine = [&](BinaryFunction function, size_t input, float neutral) {
+    if (!context.has_input(input)) return;
+    const Operand vector = context.input(input);
     // Opset 18 has one value for each group.
-    if (vector.shape == Shape{groups})
-      vector = expanded(context, with_axis(vector, 1), {groups, channels / groups});
-    return context.reshape(per_channel(context, vector, channels), by_channel);
-  }));
+    const int64_t count = vector.shape == Shape{groups} ? groups : channels;
+    const Operand column = context.reshape(per_channel(context, vector, count), {count, 1});
+    const std::optional<Tensor> known = context.find_known(vector);
+    if (known && std::ranges::count(known->floats(), neutral) == count) return;
+    const Operand repeated = expanded(context, column, {count, image[1] / std::max<int64_t>(count, 1)});
+    y = context.binary(function, y, context.reshape(repeated, {1, image[1], 1, 1}));
+  };
+  combine(BinaryFunction::kMultiply, 1, 1);
+  combine(BinaryFunction::kAdd, 2, 0);
+  context.set_output(context.reshape(y, x.shape));
 }
 
 void lower_group_norm(Context& context) {
