@@ -7,6 +7,7 @@ import argparse
 import re
 import statistics
 import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -25,10 +26,10 @@ FEATURES = {name: Recipe(workload) for name, workload in PROBES.items()} | LOSSE
 
 def race(ours: Call, peers: list[Call], args: argparse.Namespace) -> str:
     """The cells for hone's time, and for its speed-up over the fastest peer."""
-    rounds = [
-        [median_milliseconds(call, args.seconds) for call in (ours, *peers)]
-        for _ in range(args.rounds)
-    ]
+    rounds = []
+    for _ in range(args.rounds):
+        time.sleep(0.25)  # until the peers' threads have stopped spinning
+        rounds.append([median_milliseconds(call, args.seconds) for call in (ours, *peers)])
     mine, *theirs = map(statistics.median, zip(*rounds, strict=True))
     return f"{mine:.3g} | {min(theirs) / mine:.2f}x"
 

@@ -86,9 +86,12 @@ TEST_F(CpuSchedule, ScalesAnInputAsTheStemReadsIt) {
 
 TEST_F(CpuSchedule, WritesOneImageForAnActivationThatIsSpelledOut) {
   const ValueId x = b_.conv(b_.input({1, 3, 8, 8}), 16, k3x3);
-  const ValueId gate = b_.add(Unary{UnaryFunction::kTanh}, {b_.add(Unary{UnaryFunction::kSoftplus}, {x})});
-  b_.graph.outputs = {b_.global_average(b_.conv(b_.add(Binary{BinaryFunction::kMultiply}, {x, gate}), 8))};
-  EXPECT_THAT(kernels_writing(8), ElementsAre("stem", "Softplus, Tanh, Multiply", "pointwise"));
+  const ValueId gate =
+      b_.add(Unary{UnaryFunction::kTanh}, {b_.add(Unary{UnaryFunction::kSoftplus}, {x})});
+  b_.graph.outputs = {
+      b_.global_average(b_.conv(b_.add(Binary{BinaryFunction::kMultiply}, {x, gate}), 8))};
+  EXPECT_THAT(kernels_writing(8),
+              ElementsAre("stem", "Softplus, Tanh, Multiply", "pointwise + sums"));
 }
 
 TEST_F(CpuSchedule, TakesSamplesThroughFrozenLayersWithoutStoringTheBatch) {
@@ -102,7 +105,8 @@ TEST_F(CpuSchedule, TakesWinogradForLargeFiltersAndDilatedOnes) {
   Window dilated = k3x3;
   dilated.dilation = dilated.pad_before = dilated.pad_after = {2, 2};
   const Window k5x5 = {.size = {5, 5}, .pad_before = {2, 2}, .pad_after = {2, 2}};
-  b_.graph.outputs = {b_.global_average(b_.conv(b_.conv(b_.input({1, 48, 24, 24}), 48, k5x5), 48, dilated))};
+  b_.graph.outputs = {
+      b_.global_average(b_.conv(b_.conv(b_.input({1, 48, 24, 24}), 48, k5x5), 48, dilated))};
   EXPECT_THAT(kernels_writing(24), ElementsAre("Relayout", "winograd", "winograd + sums"));
 }
 

@@ -15,7 +15,9 @@ namespace {
 constexpr int64_t kLeastTasksPerThread = 2;
 // A task's largest image fills from this share of the cache up to a half.
 constexpr int64_t kSmallestShare = 16;
-// Each task fetches the filters again, so its images have to outweigh them.
+// Each task fetches the filters again, which a product of so many rows hides. Winograd also
+// transforms them again, so there the images have to outweigh them.
+constexpr int64_t kLeastRows = 48;
 constexpr int64_t kImagesPerFilter = 2;
 // All of a run's inputs are in memory at once. A backward pass would hold every activation.
 constexpr size_t kMostInputs = 2;
@@ -124,11 +126,14 @@ class RunJoiner {
   }
 
   [[nodiscard]] bool has_light_filters(const Launch& launch, int64_t count) const {
-    int64_t filters = 0;
-    for (const ValueId filter : filters_of(launch)) filters += size(filter);
+    const std::vector<ValueId> filters = filters_of(launch);
+    if (filters.empty()) return true;
+    const Shape& filter = graph_.values[filters[0]].shape;
+    const Shape& y = graph_.values[launch.writes[0]].shape;
+    if (filter[1] == 1 || filter[2] * filter[3] == 1) return count * y[2] * y[3] >= kLeastRows;
     int64_t images = size(launch.writes[0]);
     for (const ValueId value : launch.reads) images += uses_.varies(value) ? size(value) : 0;
-    return kImagesPerFilter * filters <= images / samples_ * count;
+    return kImagesPerFilter * size(filters[0]) <= images / samples_ * count;
   }
 
   // Makes runs of the launches between those with heavy filters.
