@@ -43,7 +43,8 @@ float spread_of(std::span<const float> values) {
 
 class NoisyBackend final : public core::HostBackend {
  public:
-  NoisyBackend(float noise, uint64_t seed) : noise_(noise), dice_(seed) {}
+  NoisyBackend(float noise, uint64_t seed)
+      : noise_(noise), dice_(seed), keeps_equals_(seed % 3 == 1) {}
 
   std::vector<core::Launch> schedule(
       core::Graph& graph, const std::function<bool(const core::Value&)>& is_settled) override {
@@ -87,8 +88,9 @@ class NoisyBackend final : public core::HostBackend {
       for (float& variance : floats_of(node.outputs[2])) variance *= 1 + kAddedUp * draw();
     }
     const float spread = spread_of(y);
+    const float common = draw();
     for (float& value : y) {
-      const float error = spread * draw();
+      const float error = spread * (keeps_equals_ ? common : draw());
       if (value != std::floor(value)) value += error;
     }
   }
@@ -98,6 +100,7 @@ class NoisyBackend final : public core::HostBackend {
   std::unique_ptr<core::Backend> exact_ = core::make_reference_backend();
   float noise_;
   Dice dice_;
+  bool keeps_equals_;  // as most kernels do, so that a constant channel stays constant
 };
 
 void count_fusions(const core::Graph& graph, const core::Launch& launch, Census& census) {

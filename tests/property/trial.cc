@@ -1,7 +1,6 @@
 #include "tests/property/trial.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <optional>
 #include <stdexcept>
@@ -16,10 +15,10 @@ namespace {
 
 constexpr float kTolerance = 1e-4F;
 constexpr float kRounding = 1e-6F;
-// The error of Winograd's convolution, the least exact kernel, and that of one rounding, which
-// leaves a constant channel nearly so. Of two signs, one pushes a value toward its kink.
-constexpr std::array kNoises = {2e-6F, -2e-6F, 6e-8F, -6e-8F};
-constexpr int kNoisyRuns = 32;
+// The error of Winograd's convolution, the least exact kernel.
+constexpr float kNoise = 2e-6F;
+// In pairs of opposite sign, one of which pushes a value toward its kink.
+constexpr int kNoisyRuns = 24;
 constexpr float kNoiseMargin = 3;
 
 // Calls that a random model need not allow.
@@ -150,7 +149,7 @@ class Trial {
     if (!actual.refusal.empty()) ++tally_.refused;
     if (!errors.empty()) ++tally_.unstable;
     for (int run = 0; run < kNoisyRuns && !errors.empty(); ++run) {
-      const float noise = kNoises.at(run % kNoises.size());
+      const float noise = run % 2 == 0 ? kNoise : -kNoise;
       Outcome noisy = on_reference(call, turn, make_noisy_backend(noise, run / 2));
       std::erase_if(errors, [&](const auto& error) {
         const float moved = distance(noisy.results[error.first], expected.results[error.first]);
