@@ -12,4 +12,5 @@ hone_library(hone_graph
     shape_rules.cc
     subgraphs.cc
     tensor.cc
+    window_rules.cc
 )

@@ -1,45 +1,19 @@
-// output_shapes(): one rule for each primitive. Shapes and attributes stem from a model file, so a
-// rule checks everything that a kernel will take for granted.
+// output_shapes(): one rule for each primitive, beside those of window_rules.h.
 
 #include <algorithm>
 #include <numeric>
 #include <tuple>
 
-#include "graph/error.h"
-#include "graph/limits.h"
 #include "graph/primitives.h"
+#include "graph/window_rules.h"
 
 namespace hone::core {
 namespace {
 
-using Shapes = std::vector<Shape>;
-
-class ShapeRule {
+class ShapeRule : public WindowRules {
  public:
-  ShapeRule(std::string_view name, std::span<const Shape> inputs) : name_(name), in_(inputs) {}
-
-  Shapes operator()(const Conv& conv) const {
-    require_images(2);
-    return {convolved(conv, in_[0], in_[1])};
-  }
-
-  Shapes operator()(const ConvDataGrad& grad) const {
-    require_images(2);
-    require_groups(grad.conv, in_[1][0]);
-    const int64_t channels = element_count(Shape{in_[1][1], grad.conv.groups});
-    const Shape x = {in_[0][0], channels, grad.input_extent[0], grad.input_extent[1]};
-    require_shape(0, convolved(grad.conv, x, in_[1]));
-    return {x};
-  }
-
-  Shapes operator()(const ConvFilterGrad& grad) const {
-    require_images(2);
-    require_groups(grad.conv, in_[0][1]);
-    const auto [rows, columns] = grad.conv.window.size;
-    const Shape filter = {in_[1][1], in_[0][1] / grad.conv.groups, rows, columns};
-    require_shape(1, convolved(grad.conv, in_[0], filter));
-    return {filter};
-  }
+  using WindowRules::WindowRules;
+  using WindowRules::operator();
 
   Shapes operator()(const MatMul& /*product*/) const {
     require_equal_ranks(2);
@@ -73,36 +47,6 @@ class ShapeRule {
   Shapes operator()(const BatchCorrection& /*stage*/) const {
     std::ignore = per_channel(2, 3);
     return {in_[0]};
-  }
-
-  Shapes operator()(const MaxPool& pool) const {
-    require_images(1);
-    const Window& window = pool.window;
-    const Shape y = slid(window, in_[0]);
-    for (int axis = 0; axis < 2; ++axis) {
-      const int64_t first_end = (window.size[axis] - 1) * window.dilation[axis];
-      const int64_t last_start = (y[2 + axis] - 1) * window.stride[axis];
-      require(first_end >= window.pad_before[axis] &&
-                  last_start < window.pad_before[axis] + in_[0][2 + axis],
-              "a window lies wholly in the padding");
-    }
-    return {y, y};
-  }
-
-  Shapes operator()(const MaxPoolGrad& grad) const {
-    require_images(2);
-    require_shape(1, in_[0]);
-    return {pool_input(grad.window, grad.input_extent)};
-  }
-
-  Shapes operator()(const SumPool& pool) const {
-    require_images(1);
-    return {slid(pool.window, in_[0])};
-  }
-
-  Shapes operator()(const SumPoolGrad& grad) const {
-    require_images(1);
-    return {pool_input(grad.window, grad.input_extent)};
   }
 
   Shapes operator()(const Unary& /*unary*/) const { return {only_input()}; }
@@ -285,41 +229,6 @@ class ShapeRule {
   }
 
  private:
-  template <typename... Parts>
-  void require(bool condition, const Parts&... problem) const {
-    if (condition) return;
-    std::string shapes;
-    for (const Shape& shape : in_) shapes += text(shapes.empty() ? " of " : ", ", to_string(shape));
-    fail(ErrorKind::kInvalidArgument, name_, shapes, ": ", problem...);
-  }
-
-  void require_count(size_t count) const {
-    require(in_.size() == count, "it takes ", count, count == 1 ? " input" : " inputs");
-  }
-
-  void require_equal_ranks(size_t count) const {
-    require_count(count);
-    for (const Shape& shape : in_) require(shape.size() == in_[0].size(), "the ranks differ");
-  }
-
-  void require_images(size_t count) const {
-    require_count(count);
-    for (const Shape& shape : in_) require(shape.size() == 4, "the rank has to be 4");
-  }
-
-  void require_shape(size_t input, const Shape& shape) const {
-    require(in_[input] == shape, "input ", input, " has to be ", to_string(shape));
-  }
-
-  void require_axis(int axis) const {
-    require(axis >= 0 && axis < std::ssize(in_[0]), "there is no axis ", axis);
-  }
-
-  void require_groups(const Conv& conv, int64_t channels) const {
-    require(conv.groups >= 1 && channels % conv.groups == 0, channels,
-            " channels do not divide into ", conv.groups, " groups");
-  }
-
   void require_inside(const Slice& slice, const Shape& x) const {
     const size_t rank = x.size();
     require(slice.start.size() == rank && slice.step.size() == rank && slice.shape.size() == rank,
@@ -375,50 +284,6 @@ class ShapeRule {
     for (size_t i = 1; i < in_.size(); ++i) require_shape(i, i < images ? in_[0] : channels);
     return channels;
   }
-
-  // The image `x`, with one pixel for each position of the window.
-  [[nodiscard]] Shape slid(const Window& window, Shape x) const {
-    constexpr int64_t kLimit = limits::kWindowNumber.most;
-    check_size(x);
-    Window::Pair padded;
-    for (int axis = 0; axis < 2; ++axis) {
-      for (const auto& pair : {window.size, window.stride, window.dilation}) {
-        require(pair[axis] >= 1 && pair[axis] <= kLimit, "a window's size, stride or dilation of ",
-                pair[axis], " is out of range");
-      }
-      for (const auto& pair : {window.pad_before, window.pad_after}) {
-        require(pair[axis] >= 0 && pair[axis] <= kLimit, "padding of ", pair[axis],
-                " is out of range");
-      }
-      padded[axis] = x[2 + axis] + window.pad_before[axis] + window.pad_after[axis];
-      x[2 + axis] = window.output_extent(axis, x[2 + axis]);
-      require(x[2 + axis] > 0, "the window ", to_string(window.size),
-              " is larger than the padded input");
-    }
-    check_size(padded);
-    return x;
-  }
-
-  [[nodiscard]] Shape convolved(const Conv& conv, const Shape& x, const Shape& filter) const {
-    require_groups(conv, x[1]);
-    require_groups(conv, filter[0]);
-    require(filter[1] == x[1] / conv.groups, "the filter takes ", filter[1],
-            " channels a group, but the input has ", x[1] / conv.groups);
-    require(Window::Pair{filter[2], filter[3]} == conv.window.size,
-            "the filter is not of the window's size ", to_string(conv.window.size));
-    Shape y = slid(conv.window, x);
-    y[1] = filter[0];
-    return y;
-  }
-
-  [[nodiscard]] Shape pool_input(const Window& window, Window::Pair extent) const {
-    Shape x = {in_[0][0], in_[0][1], extent[0], extent[1]};
-    require_shape(0, slid(window, x));
-    return x;
-  }
-
-  std::string_view name_;
-  std::span<const Shape> in_;
 };
 
 }  // namespace
