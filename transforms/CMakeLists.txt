@@ -7,7 +7,6 @@ hone_library(hone_transforms
     bypass_expands.cc
     check_operators.cc
     choose_layouts.cc
-    constant_uses.cc
     differentiate.cc
     edits/channel_axis.cc
     edits/cut_at.cc
@@ -54,6 +53,7 @@ hone_library(hone_transforms
     lowering/pooling.cc
     lowering/rearranging.cc
     lowering/recurrent.cc
+    lowering/recurrent_cells.cc
     lowering/reductions.cc
     lowering/resizing.cc
     lowering/shapes.cc
@@ -61,6 +61,9 @@ hone_library(hone_transforms
     lowering/spelled_out.cc
     model_index.cc
     output_tail.cc
+    parameters/constant_uses.cc
+    parameters/purpose.cc
+    parameters/signal_flow.cc
     pick_channels.cc
     pipelines.cc
     promote_parameters.cc

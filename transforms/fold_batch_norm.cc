@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "transforms/infer_ranks.h"
-#include "transforms/model_index.h"
+#include "transforms/operator_writer.h"
 #include "transforms/remove_dead_operators.h"
 
 namespace hone::core {
@@ -16,24 +16,23 @@ constexpr int64_t kFirstOpsetWithBroadcasting = 7;
 
 // Builds the new list of operators. A layer that takes a batch norm in is appended anew in the
 // batch norm's place, where all parameters are defined, and its old self is left dead.
-class Folder {
+class Folder : OperatorWriter {
  public:
   explicit Folder(PromotedModel& promoted)
-      : model_(promoted.model),
-        index_(model_),
+      : OperatorWriter(promoted.model),
         ranks_(infer_ranks(promoted)),
-        broadcasts_(onnx_opset(model_) >= kFirstOpsetWithBroadcasting) {}
+        broadcasts_(onnx_opset(promoted.model) >= kFirstOpsetWithBroadcasting) {}
 
-  std::set<std::string> run() && {
-    for (const Operator& op : model_.operators) {
-      if (!is_foldable(op) || !fold(op)) operators_.push_back(op);
+  std::set<std::string> run(const Model& model) && {
+    for (const Operator& op : model.operators) {
+      if (!is_foldable(op) || !fold(op)) append(op);
     }
-    model_.operators = std::move(operators_);
+    finish();
     return std::move(folded_);
   }
 
  private:
-  [[nodiscard]] bool is_fixed(const std::string& value) const { return !index_.varies(value); }
+  [[nodiscard]] bool is_fixed(const std::string& value) const { return !index().varies(value); }
   [[nodiscard]] bool has_fixed_parameters(const Operator& op) const {
     return op.inputs.size() >= 2 && !op.inputs[1].empty() &&
            std::all_of(op.inputs.begin() + 1, op.inputs.end(),
@@ -55,8 +54,8 @@ class Folder {
 
   // The operator that alone produces `value` for one reader, if its channels are axis 1.
   [[nodiscard]] const Operator* layer_behind(const std::string& value) const {
-    const Operator* op = index_.producer(value);
-    if (op == nullptr || index_.reads(value) != 1 || !has_fixed_parameters(*op)) return nullptr;
+    const Operator* op = index().producer(value);
+    if (op == nullptr || index().reads(value) != 1 || !has_fixed_parameters(*op)) return nullptr;
     const bool is_matrix_product = is_operator(op, "Gemm") || is_operator(op, "MatMul");
     const bool fits = is_matrix_product ? rank(value) == 2 && broadcasts_ : is_operator(op, "Conv");
     return fits ? op : nullptr;
@@ -67,6 +66,7 @@ class Folder {
     const Operator* layer = layer_behind(x);
     if (layer == nullptr && !broadcasts_) return false;
     output_ = norm.outputs[0];
+    name_after(output_);
     const std::string epsilon = constant(
         "epsilon", Tensor::of_floats({}, std::vector{norm.find<float>("epsilon").value_or(1e-5F)}));
     const std::string spread =
@@ -79,7 +79,7 @@ class Folder {
       append_scaled(*layer, factor, offset, output_);
     } else if (!fold_across_bias(x, factor, offset)) {
       const std::string scaled = emit("scaled", "Mul", {x, result(along(factor, rank(x) - 1))});
-      operators_.push_back({"Add", {scaled, result(along(offset, rank(x) - 1))}, {output_}});
+      append({"Add", {scaled, result(along(offset, rank(x) - 1))}, {output_}});
     }
     return true;
   }
@@ -87,8 +87,8 @@ class Folder {
   // (layer + bias) * factor + offset = layer * factor + (bias * factor + offset)
   bool fold_across_bias(const std::string& x, const std::string& factor,
                         const std::string& offset) {
-    const Operator* add = index_.producer(x);
-    if (!is_operator(add, "Add") || add->inputs.size() != 2 || index_.reads(x) != 1) return false;
+    const Operator* add = index().producer(x);
+    if (!is_operator(add, "Add") || add->inputs.size() != 2 || index().reads(x) != 1) return false;
     const size_t bias = is_fixed(add->inputs[1]) ? 1 : 0;
     const std::string& product = add->inputs[1 - bias];
     const Operator* layer = layer_behind(product);
@@ -100,7 +100,7 @@ class Folder {
     sum.inputs[bias] =
         result(affine(add->inputs[bias], along(factor, rank(x) - 1), along(offset, rank(x) - 1)));
     sum.outputs = {output_};
-    operators_.push_back(std::move(sum));
+    append(std::move(sum));
     return true;
   }
 
@@ -123,7 +123,7 @@ class Folder {
     if (bias) layer.inputs.push_back(result(*bias));
     if (bias && layer.type == "MatMul") layer.type = "Gemm";
     layer.outputs = {output};
-    operators_.push_back(std::move(layer));
+    append(std::move(layer));
   }
 
   std::string affine(const std::string& value, const std::string& factor,
@@ -141,32 +141,18 @@ class Folder {
                 {vector, constant("shape", Tensor::of_integers({axes}, shape))});
   }
 
-  std::string claim(const char* role) { return index_.claim_name(output_ + '/' + role); }
-
-  std::string constant(const char* role, Tensor tensor) {
-    return model_.constants.emplace(claim(role), std::move(tensor)).first->first;
-  }
-
-  std::string emit(const char* role, const char* type, std::vector<std::string> inputs) {
-    operators_.push_back({type, std::move(inputs), {claim(role)}});
-    return operators_.back().outputs[0];
-  }
-
   std::string result(const std::string& value) { return *folded_.insert(value).first; }
 
-  Model& model_;
-  ModelIndex index_;
   const Ranks ranks_;
   const bool broadcasts_;
-  std::string output_;  // of the batch norm at hand, and the stem of new names
-  std::vector<Operator> operators_;
+  std::string output_;  // of the batch norm at hand
   std::set<std::string> folded_;
 };
 
 }  // namespace
 
 std::set<std::string> fold_batch_norm(PromotedModel& promoted) {
-  std::set<std::string> folded = Folder(promoted).run();
+  std::set<std::string> folded = Folder(promoted).run(promoted.model);
   remove_dead_operators(promoted.model);
   return folded;
 }

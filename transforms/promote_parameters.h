@@ -1,9 +1,9 @@
 // Decides which of an inference model's float constants are weights, and takes those and the
 // running statistics out of the model, so that one store can own them.
 //
-// A constant is judged by the operator that reads it (transforms/constant_uses.h). Exporters merge
-// equal tensors, so an Identity of a constant becomes a tensor of its own under the Identity's
-// output name, and each further use of a bias or of normalisation state gets a copy,
+// A constant is judged by the operator that reads it (transforms/parameters/constant_uses.h).
+// Exporters merge equal tensors, so an Identity of a constant becomes a tensor of its own under the
+// Identity's output name, and each further use of a bias or of normalisation state gets a copy,
 // `name@consumer`. Filters and matrices that operators share directly stay tied.
 #pragma once
 
@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "graph/model.h"
-#include "transforms/constant_uses.h"
+#include "transforms/parameters/constant_uses.h"
 
 namespace hone::core {
 

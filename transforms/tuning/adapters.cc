@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "transforms/edits/probe_shapes.h"
-#include "transforms/model_index.h"
+#include "transforms/operator_writer.h"
 #include "transforms/remove_dead_operators.h"
 #include "transforms/tuning/layers.h"
 
@@ -64,21 +64,20 @@ void check_adapter(const Adapter& adapter) {
   }
 }
 
-// Writes a model's list of operators anew.
-class AdapterWriter {
+class AdapterWriter : public OperatorWriter {
  public:
-  explicit AdapterWriter(Model& model) : model_(model), index_(model) {}
+  using OperatorWriter::OperatorWriter;
 
   // Appends the operators of the sum, and has `layer` read it. Returns A and B.
   std::vector<Parameter> append_sum(Operator& layer, const AdaptableLayer& site,
                                     const Adapter& adapter) {
     const bool is_conv = layer.type == "Conv";
     const bool outputs_first = is_conv || layer.find<int64_t>("transB").value_or(0) != 0;
-    stem_ = site.layer.weight;
+    name_after(site.layer.weight);
     const auto factor = [&](const char* name, int64_t rows, int64_t columns, Purpose::Start start) {
       Shape shape = {rows, columns};
       shape.resize(site.shape.size(), 1);
-      return Parameter{index_.claim_name(name_beside(stem_, name)),
+      return Parameter{claim_name(name_beside(site.layer.weight, name)),
                        shape,
                        Parameter::Status::kTrained,
                        "LoRA factor",
@@ -92,69 +91,55 @@ class AdapterWriter {
 
     const std::string weight = layer.inputs[1];
     const float scale = adapter.alpha / static_cast<float>(adapter.rank);
-    const auto matrix = [&](const std::string& x) { return is_conv ? emit("Flatten", {x}) : x; };
+    const auto matrix = [&](const std::string& x) {
+      return is_conv ? emit(kRole, "Flatten", {x}) : x;
+    };
     const int64_t transposes = outputs_first ? 0 : 1;
-    layer.inputs[1] = emit("Gemm",
+    layer.inputs[1] = emit(kRole, "Gemm",
                            {matrix(outputs_first ? b.name : a.name),
                             matrix(outputs_first ? a.name : b.name), matrix(weight)},
                            {{"alpha", scale}, {"transA", transposes}, {"transB", transposes}});
     if (is_conv) {
       const Tensor shape = Tensor::of_integers({std::ssize(site.shape)}, site.shape);
-      layer.inputs[1] = emit("Reshape", {layer.inputs[1], constant(shape)});
+      layer.inputs[1] = emit(kRole, "Reshape", {layer.inputs[1], constant(kRole, shape)});
     }
-    operators_.back().attributes[kAdapterPartsAttribute] = std::vector{weight, a.name, b.name};
-    operators_.back().attributes[kAdapterScaleAttribute] = scale;
+    last().attributes[kAdapterPartsAttribute] = std::vector{weight, a.name, b.name};
+    last().attributes[kAdapterScaleAttribute] = scale;
     return {a, b};
   }
 
   // Appends `layer`, or its two paths if it reads a sum.
   void append_split(Operator layer) {
-    const Operator* sum = layer.inputs.size() > 1 ? index_.producer(layer.inputs[1]) : nullptr;
+    const Operator* sum = layer.inputs.size() > 1 ? index().producer(layer.inputs[1]) : nullptr;
     if (sum == nullptr || !sum->attributes.contains(kAdapterPartsAttribute)) {
-      return append(std::move(layer));
+      append(std::move(layer));
+      return;
     }
     const auto& parts =
         std::get<std::vector<std::string>>(sum->attributes.at(kAdapterPartsAttribute));
     const float scale = std::get<float>(sum->attributes.at(kAdapterScaleAttribute)) *
                         layer.find<float>("alpha").value_or(1);
-    stem_ = layer.outputs[0];
+    const std::string output = layer.outputs[0];
+    name_after(output);
     const bool is_conv = layer.type == "Conv";
     const auto apply = [&](const std::string& x, const std::string& factor, Attributes geometry) {
-      return is_conv ? emit("Conv", {x, factor}, std::move(geometry))
-                     : emit("MatMul", {x, emit("Transpose", {factor})});
+      return is_conv ? emit(kRole, "Conv", {x, factor}, std::move(geometry))
+                     : emit(kRole, "MatMul", {x, emit(kRole, "Transpose", {factor})});
     };
     std::string x = layer.inputs[0];
-    if (layer.find<int64_t>("transA").value_or(0) != 0) x = emit("Transpose", {x});
+    if (layer.find<int64_t>("transA").value_or(0) != 0) x = emit(kRole, "Transpose", {x});
     x = apply(x, parts[1], layer.attributes);
-    x = apply(emit("Mul", {x, constant(Tensor::of_floats({}, std::vector{scale}))}), parts[2], {});
+    x = apply(emit(kRole, "Mul", {x, constant(kRole, Tensor::of_floats({}, std::vector{scale}))}),
+              parts[2], {});
 
     layer.inputs[1] = parts[0];
-    layer.outputs[0] = claim();
+    layer.outputs[0] = claim(kRole);
     append(layer);
-    append({"Add", {layer.outputs[0], x}, {stem_}});
+    append({"Add", {layer.outputs[0], x}, {output}});
   }
-
-  void append(Operator op) { operators_.push_back(std::move(op)); }
-  void finish() && { model_.operators = std::move(operators_); }
 
  private:
-  using Attributes = std::map<std::string, Attribute>;
-
-  std::string claim() { return index_.claim_name(stem_ + "/lora"); }
-
-  std::string constant(Tensor tensor) {
-    return model_.constants.emplace(claim(), std::move(tensor)).first->first;
-  }
-
-  std::string emit(const char* type, std::vector<std::string> inputs, Attributes attributes = {}) {
-    append({type, std::move(inputs), {claim()}, std::move(attributes)});
-    return operators_.back().outputs[0];
-  }
-
-  Model& model_;
-  ModelIndex index_;
-  std::string stem_;  // of new names
-  std::vector<Operator> operators_;
+  static constexpr std::string_view kRole = "lora";
 };
 
 }  // namespace
@@ -191,7 +176,7 @@ void add_adapters(PromotedModel& promoted, const std::map<std::string, Adapter>&
     }
     writer.append(std::move(op));
   }
-  std::move(writer).finish();
+  writer.finish();
 }
 
 std::set<std::string> adapted_weights(const Model& model) {
@@ -206,7 +191,7 @@ void run_adapters_beside(Model& model) {
   if (adapted_weights(model).empty()) return;
   AdapterWriter writer(model);
   for (const Operator& op : model.operators) writer.append_split(op);
-  std::move(writer).finish();
+  writer.finish();
   remove_dead_operators(model);
 }
 

@@ -6,33 +6,12 @@
 #pragma once
 
 #include <cstddef>
-#include <string_view>
 #include <vector>
 
 #include "graph/model.h"
+#include "transforms/parameters/purpose.h"
 
 namespace hone::core {
-
-struct Purpose {
-  enum class Kind {
-    kFixed,
-    kStatistic,
-    kWeight,          // of its reader alone, even if the exporter merged it with an equal one
-    kSharableWeight,  // stays tied among its readers
-  };
-  // What it is in a model that has not been trained.
-  enum class Start {
-    kAsIs,
-    kZeros,
-    kOnes,
-    kSlope,
-    kDrawn,            // [outputs, inputs, taps...], as PyTorch has it
-    kDrawnTransposed,  // [..., inputs, outputs]
-  };
-  Kind kind;
-  std::string_view reason;
-  Start start = Start::kAsIs;
-};
 
 // model.operators[reader].inputs[slot] is a float constant. A read by a Reshape, a Transpose or the
 // like has the purpose that their result serves.
