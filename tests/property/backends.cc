@@ -146,6 +146,12 @@ class CountingBackend final : public core::Backend {
     core::Kernel kernel = backend_->compile(graph, launch);
     if (launch.formula.empty() && launch.parts.empty())
       ++census_[kernel.name.substr(0, kernel.name.find(" +"))];
+    if (kernel.name.starts_with("winograd")) {
+      const kernels::WindowAxis width =
+          core::window_shape(graph, launch.node).value_or(kernels::ConvShape{}).width;
+      if (width.size == 5) ++census_["winograd 5x5"];
+      if (width.dilation > 1) ++census_["winograd dilated"];
+    }
     count_fusions(graph, launch, census_);
     return kernel;
   }

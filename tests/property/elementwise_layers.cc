@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numeric>
 
 #include "tests/property/layers.h"
 
@@ -32,6 +33,17 @@ Flow spelled_layer_norm(Network& net, const Flow& x) {
   const Flow variance = mean(net.map("Pow", deviation, {net.builder.scalar(2)}));
   const Flow spread = net.map("Sqrt", net.map("Add", variance, {net.builder.scalar(1e-3F)}));
   return net.map("Div", deviation, {spread.name});
+}
+
+// As PyTorch exports it.
+Flow spelled_group_norm(Network& net, const Flow& x) {
+  const int64_t groups = std::gcd(x.shape[1], net.dice.pick({1, 2, 3, 4, 8}));
+  Flow y = net.reshape(x, {1, groups, x.size() / groups});
+  y = net.map("InstanceNormalization", y,
+              {net.builder.floats({groups}, std::vector(groups, 1.0F)),
+               net.builder.floats({groups}, std::vector(groups, 0.0F))},
+              {{"epsilon", 1e-3F}});
+  return scale_and_shift(net, net.reshape(y, x.shape));
 }
 
 }  // namespace
@@ -86,6 +98,7 @@ Flow layer_norm(Network& net, const Flow& x) {
 
 Flow other_norm(Network& net, const Flow& x) {
   const Integers shape = {x.shape[1]};
+  if (x.rank() > 2 && net.dice.one_in(3)) return spelled_group_norm(net, x);
   if (x.rank() > 2 && net.dice.one_in(2)) {
     return net.map("InstanceNormalization", x, {net.scale(shape), net.bias(shape)},
                    {{"epsilon", 1e-3F}});
@@ -111,6 +124,14 @@ Flow join(Network& net, const Flow& x) {
   // A product could grow without bound, and a difference be all zeros.
   if (type == "Mul" || (type == "Sub" && other.name == x.name)) other = net.map("Tanh", other);
   return in_either_order(net, type, x, other.name);
+}
+
+Flow elementwise_chain(Network& net, const Flow& x) {
+  Flow y = x;
+  for (int64_t links = net.dice.between(3, 8); links > 0; --links) {
+    y = net.dice.pick({activation, activation, scale_and_shift, join})(net, y);
+  }
+  return y;
 }
 
 // By a mask that the file holds, along the last axis.

@@ -26,6 +26,7 @@ Flow layer_norm(Network& net, const Flow& x);
 Flow other_norm(Network& net, const Flow& x);
 Flow scale_and_shift(Network& net, const Flow& x);
 Flow join(Network& net, const Flow& x);
+Flow elementwise_chain(Network& net, const Flow& x);
 Flow selection(Network& net, const Flow& x);
 Flow dropout(Network& net, const Flow& x);
 

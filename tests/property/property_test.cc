@@ -62,7 +62,8 @@ constexpr const char* kWithinReach[] = {
     "sample's scale on reading", "sample's shift on reading", "expansion on reading",
     "scale on writing", "shift on writing", "scaled addend on writing", "activation on writing",
     "slope on writing", "BatchStatistics on writing", "BatchGradientSums on writing",
-    "Sum on writing", "formula", "run by sample", "GroupNormGrad"};
+    "Sum on writing", "formula", "run by sample", "GroupNormGrad", "winograd 5x5",
+    "winograd dilated"};
 // clang-format on
 
 class Cpu : public RandomModels {

@@ -119,7 +119,7 @@ class Trial {
     }
     int64_t batch = 0;
     for (const Call* call : random_calls(dice_)) {
-      if (batch == 0 || dice_.one_in(2)) batch = dice_.pick({1, 2, 3, 4, 5, 9});
+      if (batch == 0 || dice_.one_in(2)) batch = dice_.pick({1, 1, 2, 3, 4, 5, 6, 8});
       log_ += core::text('\n', call->name, ", at batch ", batch);
       check(*call, {*session_, model_, options_, batch, Dice(dice_.bits())});
     }

@@ -97,9 +97,12 @@ Flow convolution(Network& net, const Flow& x) {
   const int64_t groups = any_groups(net.dice, x);
   Slides slides = any_slides(net.dice, x);
   if (net.dice.one_in(2)) slides = centred(x, net.dice.pick({1, 3, 3}));
-  if (net.dice.one_in(6)) {
+  if (net.dice.one_in(4)) {  // Winograd's
+    const int64_t size = net.dice.pick({3, 5});
     for (Slide& slide : slides) {
-      slide = {3, 1, 1, net.dice.between(1, 3), net.dice.between(1, 3)};
+      slide = {size, 1, net.dice.pick({1, 1, 2, 3})};
+      slide.before = slide.reach() / 2 + net.dice.between(0, 2);
+      slide.after = slide.reach() / 2 + net.dice.between(0, 1);
     }
   }
   return norm_and_activation(net, conv(net, x, channels_in_groups(net, x, groups), slides, groups));
