@@ -101,6 +101,22 @@ TEST_F(CpuSchedule, TakesSamplesThroughFrozenLayersWithoutStoringTheBatch) {
   EXPECT_THAT(kernels_writing(40), ElementsAre("2 kernels by sample", "Expand"));
 }
 
+// A kernel would write the padding of such a row, which is the start of the next.
+TEST_F(CpuSchedule, RunsNoSampleAloneWhoseRowEndsInsideABlock) {
+  const auto has_a_run = [](int64_t width) {
+    Graph graph;
+    const ValueId x = graph.add_input("x", {2, width});
+    graph.outputs = {graph.add(kRelu6, {graph.add(Concat{1}, {x, x})})};
+    const std::vector<Launch> launches =
+        make_cpu_backend_for({"", 1, 128, 1024})->schedule(graph, [](const Value&) {
+          return false;
+        });
+    return !launches.back().parts.empty();
+  };
+  EXPECT_TRUE(has_a_run(32));
+  EXPECT_FALSE(has_a_run(33));
+}
+
 TEST_F(CpuSchedule, TakesWinogradForLargeFiltersAndDilatedOnes) {
   Window dilated = k3x3;
   dilated.dilation = dilated.pad_before = dilated.pad_after = {2, 2};

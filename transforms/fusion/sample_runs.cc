@@ -33,6 +33,14 @@ bool keeps_samples_apart(const Node& node) {
       node.primitive);
 }
 
+// Whether a sample is a vector that ends inside a block. Kernels run over a lone vector's padding,
+// which here is the next sample.
+bool has_ragged_rows(const Value& value) {
+  const std::span sample = std::span(value.shape).subspan(1);
+  const int64_t size = element_count(sample);
+  return !value.layout.blocked() && size % kBlock != 0 && std::ranges::count(sample, size) > 0;
+}
+
 class RunJoiner {
  public:
   RunJoiner(const Graph& graph, std::span<const Launch> launches, int threads, int64_t cache_floats)
@@ -72,7 +80,8 @@ class RunJoiner {
       if (std::ranges::count(filters, id) > 0) return !uses_.varies(id);
       const Value& value = graph_.values[id];
       return size(id) > 0 && value.layout.blocked_axis != 0 &&
-             (value.shape[0] == samples ? uses_.varies(id) : value.shape[0] == 1);
+             (value.shape[0] == samples ? uses_.varies(id) && !has_ragged_rows(value)
+                                        : value.shape[0] == 1);
     };
     return std::ranges::all_of(launch.reads, fits) && std::ranges::all_of(launch.writes, fits)
                ? samples
