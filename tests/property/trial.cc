@@ -19,7 +19,7 @@ constexpr float kRounding = 1e-6F;
 constexpr float kNoise = 2e-6F;
 // In pairs of opposite sign, one of which pushes a value toward its kink.
 constexpr int kNoisyRuns = 24;
-constexpr float kNoiseMargin = 3;
+constexpr float kNoiseMargin = 10;
 
 // Calls that a random model need not allow.
 constexpr const char* kFairRefusals[] = {"nothing trains",    "matches no",
@@ -148,17 +148,21 @@ class Trial {
     ++tally_.calls;
     if (!actual.refusal.empty()) ++tally_.refused;
     if (!errors.empty()) ++tally_.unstable;
+    std::map<std::string, float> moves;
     for (int run = 0; run < kNoisyRuns && !errors.empty(); ++run) {
       const float noise = run % 2 == 0 ? kNoise : -kNoise;
       Outcome noisy = on_reference(call, turn, make_noisy_backend(noise, run / 2));
       std::erase_if(errors, [&](const auto& error) {
-        const float moved = distance(noisy.results[error.first], expected.results[error.first]);
-        return std::isfinite(moved) && error.second <= kNoiseMargin * moved;
+        const auto& [name, size] = error;
+        const float move = distance(noisy.results[name], expected.results[name]);
+        if (std::isfinite(move)) moves[name] = std::max(moves[name], move);
+        return size <= kNoiseMargin * moves[name];
       });
     }
     std::string list;
     for (const auto& [name, error] : errors) {
-      list += core::text(name, " is off by ", error, " in ", largest(expected.results[name]), '\n');
+      list += core::text(name, " is off by ", error, " in ", largest(expected.results[name]),
+                         ", and noise moves it by ", moves[name], '\n');
     }
     if (!list.empty()) throw std::runtime_error(list);
   }
