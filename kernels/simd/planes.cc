@@ -265,12 +265,19 @@ void apply_binary(BinaryFunction function, const Plane& plane) {
 void accumulate_plane(float factor, const Plane& plane) {
   const bool sums_lines = plane.outer.strides[kOut] == 0;
   const bool sums_lanes = plane.inner.strides[kOut] == 0;
-  if (!sums_lines && !sums_lanes) {
-    Plane both = plane;
-    both.b = plane.out;
-    for (Loop* loop : {&both.outer, &both.inner}) loop->strides[kB] = loop->strides[kOut];
-    return map<true>(
-        both, [=](Vector a, Vector sum) HWY_ATTR { return hn::MulAdd(a, splat(factor), sum); });
+  const auto add = [&](Plane part) HWY_ATTR {
+    part.b = part.out;
+    for (Loop* loop : {&part.outer, &part.inner}) loop->strides[kB] = loop->strides[kOut];
+    map<true>(part,
+              [=](Vector a, Vector sum) HWY_ATTR { return hn::MulAdd(a, splat(factor), sum); });
+  };
+  if (!sums_lines && !sums_lanes) return add(plane);
+  // A few long lines, as those of partial sums are, go one after another.
+  if (!sums_lanes && plane.b == nullptr &&
+      plane.outer.extent <= std::min(kRunVectors, plane.inner.extent / kLanes)) {
+    for (int64_t line = 0; line < plane.outer.extent; ++line)
+      add({.out = plane.out, .a = plane.a + line * plane.outer.strides[kA], .inner = plane.inner});
+    return;
   }
   RunBuffers buffers;  // NOLINT(*-member-init)
   Vector total = zero();

@@ -50,7 +50,7 @@ HWY_NOINLINE void correlate_strip(const Sweep sweep, const float* input, const f
       for (Vector& sum : sums) sum = zero();
       for (const Tap* run = sweep.taps.data(); run != end; run += kRun) {
         std::array<Vector, kRun> weights;
-#pragma GCC unroll 5
+#pragma GCC unroll 7
         for (int t = 0; t < kRun; ++t) {
           weights[t] = load(filter + run[t].index * filter_step + lane);
           ahead.fetch();
@@ -59,7 +59,7 @@ HWY_NOINLINE void correlate_strip(const Sweep sweep, const float* input, const f
 #pragma GCC unroll 20
         for (int i = 0; i < (kColumns - 1) * kSpacing + kRun; ++i) {
           const Vector x = load(at + i * load_step);
-#pragma GCC unroll 5
+#pragma GCC unroll 7
           for (int t = 0; t < kRun; ++t) {
             const int column = (i - t) / kSpacing;
             if (i < t || (i - t) % kSpacing != 0 || column >= kColumns) continue;
@@ -136,6 +136,7 @@ void correlate_sweep(const Sweep& sweep, const float* input, const float* filter
       strip = correlate_strip<columns, 1, 1>;
       if (sweep.run == 3) strip = correlate_strip<columns, 1, 3>;
       if (sweep.run == 5) strip = correlate_strip<columns, 1, 5>;
+      if (sweep.run == 7) strip = correlate_strip<columns, 1, 7>;
     } else if (sweep.input.column == 2) {
       if (sweep.run == 3) strip = correlate_strip<columns, 2, 3>;
       if (sweep.run == 5) strip = correlate_strip<columns, 2, 5>;
