@@ -53,16 +53,18 @@ class FormulaBuilder {
     add_copy(whole, operand(part));
   }
 
-  // Where all operands have padding, running over it saves a ragged end. A vector has it too.
+  // Where all operands have padding, running over it saves a ragged end. A vector has it too,
+  // but what that holds is no index.
   void run_over_padding() {
     for (auto& [extent, places] : formula_.axes) {
       bool has_room = extent > 1 && std::ranges::any_of(places, &Placement::blocked);
       for (size_t i = 0; i < places.size(); ++i) {
-        const bool is_vector =
-            places[i].stride == 1 && places[i].step == 1 &&
-            element_count(site_.graph.values[operands_[i]].shape) == extent;
-        has_room &= places[i].blocked || is_vector ? places[i].start % kBlock == 0
-                                      : places[i].stride == 0 && formula_.zeroed_floats[i] == 0;
+        const bool is_vector = places[i].stride == 1 && places[i].step == 1 &&
+                               !holds_indices(operands_[i]) &&
+                               element_count(site_.graph.values[operands_[i]].shape) == extent;
+        has_room &= places[i].blocked || is_vector
+                        ? places[i].start % kBlock == 0
+                        : places[i].stride == 0 && formula_.zeroed_floats[i] == 0;
       }
       if (has_room) extent = round_up(extent, kBlock);
     }
@@ -73,6 +75,10 @@ class FormulaBuilder {
   }
 
  private:
+  [[nodiscard]] bool holds_indices(ValueId value) const {
+    return std::ranges::count(checks_, value, &BoundFormula::IndexCheck::indices) > 0;
+  }
+
   void append(const Unary& unary) {
     add_map([f = kernel_argument(unary)](const Plane& plane) { apply(f, plane); });
   }
@@ -127,12 +133,14 @@ class FormulaBuilder {
   }
 
   void add_copy(int to, int from) {
-    formula_.steps.push_back(
-        {[](const Plane& plane, const float*) { copy(plane); }, {to, from, Formula::kNoSlot}, false});
+    formula_.steps.push_back({[](const Plane& plane, const float*) { copy(plane); },
+                              {to, from, Formula::kNoSlot},
+                              false});
   }
 
   // The loops leave the table's place along the axis to the indices.
-  void add_indexed(decltype(&kernels::gather) move, int axis, int table, std::pair<int, int> slots) {
+  void add_indexed(decltype(&kernels::gather) move, int axis, int table,
+                   std::pair<int, int> slots) {
     const Value& whole = site_.graph.values[operands_[table]];
     const kernels::IndexedAxis along = {whole.shape[axis], whole.layout.strides[axis]};
     formula_.axes[axis].operands[table] = {};
