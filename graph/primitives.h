@@ -185,8 +185,8 @@ struct LayerNormGrad {
   int axis;
 };
 
-// (x [N, C, H, W]) -> y, factor [N, groups, 1, 1]. LayerNorm over each group of a sample's channels,
-// which is what spell_out_group_norms (transforms/spell_out_group_norms.h) makes of it.
+// (x [N, C, H, W]) -> y, factor [N, groups, 1, 1]. LayerNorm over each group of a sample's
+// channels, which is what spell_out_group_norms (transforms/spell_out_group_norms.h) makes of it.
 struct GroupNorm {
   int64_t groups;
   float epsilon;
@@ -316,9 +316,9 @@ using Primitive =
     std::variant<Conv, ConvDataGrad, ConvFilterGrad, MatMul, BatchNorm, BatchNormGrad,
                  BatchStatistics, BatchGradientSums, BatchCorrection, MaxPool, MaxPoolGrad, SumPool,
                  SumPoolGrad, Unary, UnaryGrad, Binary, Sum, Softmax, SoftmaxGrad, LayerNorm,
-                 LayerNormGrad, GroupNorm, GroupNormGrad, Dropout, Gather, ScatterAdd, Lstm, LstmGrad, Reshape, Transpose,
-                 Expand, Slice, SliceGrad, Concat, Relayout, CrossEntropy, SumOfSquares, Update,
-                 Blend>;
+                 LayerNormGrad, GroupNorm, GroupNormGrad, Dropout, Gather, ScatterAdd, Lstm,
+                 LstmGrad, Reshape, Transpose, Expand, Slice, SliceGrad, Concat, Relayout,
+                 CrossEntropy, SumOfSquares, Update, Blend>;
 
 // "Conv", "Add", "Clip": the primitive's name, or its function's.
 std::string_view name_of(const Primitive& primitive);

@@ -50,7 +50,8 @@ std::vector<bool> find_values_that_need_own_memory(const Schedule& schedule) {
     for (const int index : *phase) {
       const Launch& launch = schedule.launches[index];
       if (launch.parts.empty()) mark_reads_that_need_own_memory(schedule, launch, needs);
-      for (const Launch& part : launch.parts) mark_reads_that_need_own_memory(schedule, part, needs);
+      for (const Launch& part : launch.parts)
+        mark_reads_that_need_own_memory(schedule, part, needs);
     }
   }
   return needs;

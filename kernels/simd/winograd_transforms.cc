@@ -157,8 +157,9 @@ auto loops_of(WinogradTransform kind) {
 
 }  // namespace
 
-void transform_by_kind(WinogradTransform kind, int64_t filter_side, const Squares<const float>& from,
-                       const Squares<float>& to, int64_t count, Lookahead& lookahead) {
+void transform_by_kind(WinogradTransform kind, int64_t filter_side,
+                       const Squares<const float>& from, const Squares<float>& to, int64_t count,
+                       Lookahead& lookahead) {
   (filter_side == 3 ? loops_of<3>(kind) : loops_of<5>(kind))(from, to, count, lookahead);
 }
 
@@ -170,8 +171,8 @@ namespace hone::kernels {
 
 HWY_EXPORT(transform_by_kind);
 
-void transform(WinogradTransform kind, int64_t filter_side, const Squares<const float>& from, const Squares<float>& to,
-               int64_t count, Lookahead& lookahead) {
+void transform(WinogradTransform kind, int64_t filter_side, const Squares<const float>& from,
+               const Squares<float>& to, int64_t count, Lookahead& lookahead) {
   HWY_DYNAMIC_DISPATCH(transform_by_kind)(kind, filter_side, from, to, count, lookahead);
 }
 

@@ -40,7 +40,7 @@ enum class WinogradTransform {
   kAddFilterGradient,  // the same, added to what is there
 };
 
-void transform(WinogradTransform kind, int64_t filter_side, const Squares<const float>& from, const Squares<float>& to,
-               int64_t count, Lookahead& lookahead);
+void transform(WinogradTransform kind, int64_t filter_side, const Squares<const float>& from,
+               const Squares<float>& to, int64_t count, Lookahead& lookahead);
 
 }  // namespace hone::kernels

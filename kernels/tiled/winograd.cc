@@ -129,8 +129,9 @@ class Winograd final : public ImageKernel {
           transpose(stored.from(depth.first + done / kBlock, tap * outputs_ + columns.first),
                     flipped.from(0, (tiles_.taps() - 1 - tap) * kBlock), columns.count, count);
         }
-        transform(WinogradTransform::kFilter, tiles_.filter_side(), tiles_.filter_squares(flipped.data, kBlock),
-                  to.from(0, done).squares(block), count, job.hands.lookahead);
+        transform(WinogradTransform::kFilter, tiles_.filter_side(),
+                  tiles_.filter_squares(flipped.data, kBlock), to.from(0, done).squares(block),
+                  count, job.hands.lookahead);
       }
     }
   }
@@ -177,8 +178,8 @@ class Winograd final : public ImageKernel {
     if (is_backward_ || panel.count == 0) return;
     const Range rows = channels_in({depth.end(), depth_step_}, inputs_);
     const ConstMatrix taps = {job.operands.filter, inputs_ * kBlock};
-    job.hands.lookahead.add(taps.from(panel.first * tiles_.taps(), rows.first), panel.count * tiles_.taps(),
-                            rows.count);
+    job.hands.lookahead.add(taps.from(panel.first * tiles_.taps(), rows.first),
+                            panel.count * tiles_.taps(), rows.count);
   }
 
   void add_products(Job& job, const Points& input, Range tiles, Range depth, Range panel) const {

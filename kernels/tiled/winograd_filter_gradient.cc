@@ -38,7 +38,8 @@ class WinogradFilterGradient final : public ImageKernel {
     input_ = PointsArea(blocks_of(inputs_), tile_step_, own);
     dy_ = PointsArea(panel_blocks_, tile_step_, own);
     products_ = PointsArea(panel_blocks_, kPieceBlocks * kBlock, own);
-    partial_sums_ = PartialSums(blocks_of(outputs_), tiles_.taps() * inputs_, grid_.slices(), shared);
+    partial_sums_ =
+        PartialSums(blocks_of(outputs_), tiles_.taps() * inputs_, grid_.slices(), shared);
 
     name = "winograd dw";
     flops = 2.0 * kWinogradPoints * rows * static_cast<double>(tiles_.count() * outputs_);
@@ -107,7 +108,8 @@ class WinogradFilterGradient final : public ImageKernel {
       lookahead.add(input.at((point + 1) % kWinogradPoints), piece.count, tiles.count);
       // The piece's part of the gradient is a run for each tap and block.
       if (point / tiles_.taps() < panel.count) {
-        lookahead.add(gradient.from(point / tiles_.taps(), point % tiles_.taps() * inputs_), 1, rows.count);
+        lookahead.add(gradient.from(point / tiles_.taps(), point % tiles_.taps() * inputs_), 1,
+                      rows.count);
       }
       multiply_transposed({.a = input.at(point),
                            .b = dy.at(point),
@@ -121,8 +123,8 @@ class WinogradFilterGradient final : public ImageKernel {
                                        ? WinogradTransform::kFilterGradient
                                        : WinogradTransform::kAddFilterGradient;
     for (int64_t block = 0; block < panel.count; ++block) {
-      transform(back, tiles_.filter_side(), products.squares(block), tiles_.filter_squares(gradient.at(block, 0), inputs_),
-                rows.count, lookahead);
+      transform(back, tiles_.filter_side(), products.squares(block),
+                tiles_.filter_squares(gradient.at(block, 0), inputs_), rows.count, lookahead);
     }
   }
 

@@ -57,7 +57,7 @@ void WinogradTiles::for_each_strip(Range tiles, Range blocks, bool is_input, flo
         const Range some = blocks.from(block, block_step);
         body(Strip{Cutout(patch, is_input ? walk_.input : walk_.output, some),
                    tile,
- side_,
+                   side_,
                    count,
                    row + done,
                    {block - blocks.first, some.count}});
@@ -74,7 +74,8 @@ void WinogradTiles::transform_image(WinogradTransform kind, const Source& source
     strip.cutout.stage(source, strip.tile, hands.lookahead);
     const Points points = to.from(strip.blocks.first, strip.row);
     for (int64_t block = 0; block < strip.blocks.count; ++block) {
-      transform(kind, filter_side_, strip.squares(block), points.squares(block), strip.tiles, hands.lookahead);
+      transform(kind, filter_side_, strip.squares(block), points.squares(block), strip.tiles,
+                hands.lookahead);
     }
   });
 }
@@ -94,8 +95,8 @@ void WinogradTiles::store_output(const Points& from, Range tiles, Range blocks, 
   for_each_strip(tiles, blocks, false, hands.scratch, [&](const Strip& strip) {
     const Points points = from.from(strip.blocks.first, strip.row);
     for (int64_t block = 0; block < strip.blocks.count; ++block) {
-      transform(WinogradTransform::kOutput, filter_side_, points.squares(block), strip.squares(block),
-                strip.tiles, hands.lookahead);
+      transform(WinogradTransform::kOutput, filter_side_, points.squares(block),
+                strip.squares(block), strip.tiles, hands.lookahead);
     }
     strip.cutout.unstage(strip.tile, sink, slot, hands.lookahead);
   });

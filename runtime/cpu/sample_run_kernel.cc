@@ -48,9 +48,11 @@ class SampleRun {
         addresses[own] = memory[whole] + task * task_stride;
       for (const auto& [own, offset] : inner_values_) addresses[own] = arena + offset;
       for (size_t i = 0; i < kernels_.size(); ++i) {
-        if (memory.is_cancelled != nullptr && *memory.is_cancelled) return was_cut_short.store(true);
-        kernels_[i].run(
-            {addresses, arena + scratch_offsets_[i], {scratch.own(thread), scratch.own(thread + 1)}});
+        if (memory.is_cancelled != nullptr && *memory.is_cancelled)
+          return was_cut_short.store(true);
+        kernels_[i].run({addresses,
+                         arena + scratch_offsets_[i],
+                         {scratch.own(thread), scratch.own(thread + 1)}});
       }
     });
     stop_if(&was_cut_short);
@@ -122,7 +124,8 @@ class SampleRun {
       }
     }
     Placement placement = place_blocks(blocks);
-    for (const auto& [id, block] : block_of) inner_values_.push_back({id, placement.offsets[block]});
+    for (const auto& [id, block] : block_of)
+      inner_values_.push_back({id, placement.offsets[block]});
     arena_floats_ = placement.floats;
     scratch_offsets_ = std::move(placement.offsets);
   }
@@ -133,7 +136,7 @@ class SampleRun {
   std::vector<OuterValue> outer_values_;
   std::vector<InnerValue> inner_values_;
   std::vector<int64_t> scratch_offsets_;
-  int64_t arena_floats_ = 0;  // of one thread
+  int64_t arena_floats_ = 0;                    // of one thread
   std::vector<std::vector<float*>> addresses_;  // by thread
 };
 

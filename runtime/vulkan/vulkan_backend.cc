@@ -10,8 +10,8 @@
 #include "transforms/bypass_expands.h"
 #include "transforms/choose_layouts.h"
 #include "transforms/remove_dead_nodes.h"
-#include "transforms/stage_batch_norm.h"
 #include "transforms/spell_out_group_norms.h"
+#include "transforms/stage_batch_norm.h"
 #include "transforms/unroll_lstms.h"
 
 namespace hone::core {

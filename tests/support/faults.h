@@ -10,9 +10,9 @@
 namespace hone {
 
 enum class Calls {
-  kHeap,  // operator new
+  kHeap,             // operator new
   kPagesAndThreads,  // mmap and pthread_create
-  kFiles,   // open, fopen, write, fsync, close, fclose and rename. Each write is also cut short
+  kFiles,  // open, fopen, write, fsync, close, fclose and rename. Each write is also cut short
 };
 
 struct Fault {

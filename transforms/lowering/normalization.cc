@@ -107,8 +107,8 @@ void lower_rms_norm(Context& context) {
   const Operand x = context.input(0);
   const int axis = resolve_axis(context.attribute<int64_t>("axis", -1), x.rank());
   const Operand factor = inverse_rms(context, x, axis, context.attribute("epsilon", 1e-5F));
-  context.set_output(scaled_and_shifted(
-      context, context.binary(BinaryFunction::kMultiply, x, factor)));
+  context.set_output(
+      scaled_and_shifted(context, context.binary(BinaryFunction::kMultiply, x, factor)));
 }
 
 int64_t channels_of(const Operand& x) {
@@ -147,7 +147,8 @@ void lower_in_groups(Context& context, int64_t groups) {
     const Operand column = context.reshape(per_channel(context, vector, count), {count, 1});
     const std::optional<Tensor> known = context.find_known(vector);
     if (known && std::ranges::count(known->floats(), neutral) == count) return;
-    const Operand repeated = expanded(context, column, {count, image[1] / std::max<int64_t>(count, 1)});
+    const Operand repeated =
+        expanded(context, column, {count, image[1] / std::max<int64_t>(count, 1)});
     y = context.binary(function, y, context.reshape(repeated, {1, image[1], 1, 1}));
   };
   combine(BinaryFunction::kMultiply, 1, 1);
