@@ -14,7 +14,7 @@ constexpr int64_t kLeastTaskElements = 8 << 10;
 constexpr int64_t kTasksPerThread = 2;
 // Operands of unlike layouts come back to a cache line, so a task should fit L2.
 constexpr int64_t kCachedTaskElements = 32 << 10;
-constexpr int64_t kMostTasksPerThread = 32;
+constexpr int64_t kMostCachedTasks = 32;  // for each thread
 // Each task's copy of a sum is at most this many times smaller than its share of the terms.
 constexpr int64_t kLeastTermsPerSum = 8;
 constexpr int64_t kMostTileFloats = 2048;
@@ -33,7 +33,7 @@ Cut choose_cut(std::span<const Axis> axes, std::span<const int64_t> zeroed_float
   int64_t elements = 1;
   for (const Axis& axis : axes) elements *= axis.extent;
   const int64_t each =
-      std::clamp(elements / kCachedTaskElements / threads, kTasksPerThread, kMostTasksPerThread);
+      std::clamp(elements / kCachedTaskElements / threads, kTasksPerThread, kMostCachedTasks);
   const int64_t tasks =
       std::min(elements / kLeastTaskElements * divide_up(steps, 2), each * threads);
   Cut best;

@@ -15,7 +15,6 @@ namespace hone::core {
 namespace {
 
 using kernels::Formula;
-using kernels::Placement;
 using kernels::Plane;
 
 static_assert(kMostFormulaNodes * kernels::kOperands <= Formula::kMostOperands);
@@ -57,7 +56,7 @@ class FormulaBuilder {
   // but what that holds is no index.
   void run_over_padding() {
     for (auto& [extent, places] : formula_.axes) {
-      bool has_room = extent > 1 && std::ranges::any_of(places, &Placement::blocked);
+      bool has_room = extent > 1 && std::ranges::any_of(places, &kernels::Placement::blocked);
       for (size_t i = 0; i < places.size(); ++i) {
         const bool is_vector = places[i].stride == 1 && places[i].step == 1 &&
                                !holds_indices(operands_[i]) &&
@@ -155,8 +154,9 @@ class FormulaBuilder {
   // A new slot in memory. It is repeated, or summed into, where its extent is 1.
   int operand(ValueId id, const Value& value) {
     for (int axis = 0; axis < std::ssize(formula_.axes); ++axis) {
-      const Placement place = {value.layout.strides[axis], axis == value.layout.blocked_axis};
-      formula_.axes[axis].operands.push_back(value.shape[axis] == 1 ? Placement{} : place);
+      const kernels::Placement place = {value.layout.strides[axis],
+                                        axis == value.layout.blocked_axis};
+      formula_.axes[axis].operands.push_back(value.shape[axis] == 1 ? kernels::Placement{} : place);
     }
     formula_.zeroed_floats.push_back(0);
     operands_.push_back(id);
