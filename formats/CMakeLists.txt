@@ -4,6 +4,7 @@ hone_library(hone_formats
   SOURCES
     checkpoint.cc
     file.cc
+    file_parts.cc
     fingerprint.cc
     near_misses.cc
     onnx_functions.cc

@@ -24,10 +24,11 @@ constexpr const char* kFingerprintKey = "hone.model_fingerprint";
 constexpr const char* kChecksumKey = "hone.checksum";
 
 // Of the contents, not of the bytes, so that a file survives being saved again by another tool.
-uint64_t checksum_of(const Safetensors& file) {
+uint64_t checksum_of(const LazyTensors& tensors,
+                     const std::map<std::string, std::string>& metadata) {
   Hasher hasher;
-  hasher.add(file.metadata);
-  hasher.add(file.tensors);
+  hasher.add(metadata);
+  hasher.add(tensors);
   return hasher.result();
 }
 
@@ -40,18 +41,34 @@ Integer number_in(const Safetensors& file, const char* key) {
   return *number;
 }
 
-void check_float32(const std::map<std::string, Tensor>& tensors) {
+void check_float32(const LazyTensors& tensors) {
   for (const auto& [name, tensor] : tensors) {
-    if (tensor.type() != DataType::kFloat32) {
+    if (tensor.type != DataType::kFloat32) {
       fail(ErrorKind::kInvalidArgument, "a checkpoint holds float32, but \"", name, "\" is ",
-           to_string(tensor.type()));
+           to_string(tensor.type));
     }
   }
 }
 
-Checkpoint decode_checkpoint(std::span<const std::byte> bytes) {
-  refuse_near_miss(bytes, FileFormat::kSafetensors);
-  Safetensors file = parse_safetensors(bytes);
+FileParts encode_checkpoint(const Checkpoint& checkpoint, LazyTensors tensors) {
+  tensors.merge(lazy(checkpoint.tensors));
+  check_float32(tensors);
+  std::map<std::string, std::string> metadata = checkpoint.metadata;
+  for (const auto& [key, value] : metadata) {
+    if (key.starts_with(kReservedPrefix)) {
+      fail(ErrorKind::kInvalidArgument, "the checkpoint metadata key \"", key, "\" is reserved");
+    }
+  }
+  metadata[kVersionKey] = text(kFormatVersion);
+  metadata[kStepKey] = text(checkpoint.step);
+  metadata[kFingerprintKey] = text(checkpoint.model_fingerprint);
+  metadata.emplace(kChecksumKey, text(checksum_of(tensors, metadata)));
+  return encode_safetensors(tensors, metadata);
+}
+
+Checkpoint decode_checkpoint(InputFile& input) {
+  refuse_near_miss(input, FileFormat::kSafetensors);
+  Safetensors file = read_safetensors(input);
   if (!file.metadata.contains(kVersionKey)) {
     fail(ErrorKind::kBadFile, "the file is safetensors, but not a checkpoint that hone wrote");
   }
@@ -61,10 +78,11 @@ Checkpoint decode_checkpoint(std::span<const std::byte> bytes) {
   }
   const auto checksum = number_in<uint64_t>(file, kChecksumKey);
   file.metadata.erase(kChecksumKey);
-  if (checksum != checksum_of(file)) {
+  const LazyTensors tensors = lazy(file.tensors);
+  if (checksum != checksum_of(tensors, file.metadata)) {
     fail(ErrorKind::kBadFile, "the file is damaged or was edited: its checksum does not match");
   }
-  check_float32(file.tensors);
+  check_float32(tensors);
 
   Checkpoint checkpoint = {.tensors = std::move(file.tensors),
                            .step = number_in<int64_t>(file, kStepKey),
@@ -77,32 +95,23 @@ Checkpoint decode_checkpoint(std::span<const std::byte> bytes) {
 
 }  // namespace
 
-std::vector<std::byte> serialize_checkpoint(const Checkpoint& checkpoint) {
-  check_float32(checkpoint.tensors);
-  for (const auto& [key, value] : checkpoint.metadata) {
-    if (key.starts_with(kReservedPrefix)) {
-      fail(ErrorKind::kInvalidArgument, "the checkpoint metadata key \"", key, "\" is reserved");
-    }
-  }
-  Safetensors file = {.tensors = checkpoint.tensors, .metadata = checkpoint.metadata};
-  file.metadata[kVersionKey] = text(kFormatVersion);
-  file.metadata[kStepKey] = text(checkpoint.step);
-  file.metadata[kFingerprintKey] = text(checkpoint.model_fingerprint);
-  file.metadata.emplace(kChecksumKey, text(checksum_of(file)));
-  return serialize_safetensors(file);
+std::vector<std::byte> serialize_checkpoint(const Checkpoint& checkpoint, LazyTensors more) {
+  return encode_checkpoint(checkpoint, std::move(more)).joined();
+}
+
+void write_checkpoint(const Checkpoint& checkpoint, const std::filesystem::path& path,
+                      LazyTensors more) {
+  write_parts(path, encode_checkpoint(checkpoint, std::move(more)));
 }
 
 Checkpoint parse_checkpoint(std::span<const std::byte> bytes) {
-  return reading("checkpoint", kInMemory, [&] { return decode_checkpoint(bytes); });
-}
-
-void write_checkpoint(const Checkpoint& checkpoint, const std::filesystem::path& path) {
-  write_file(path, serialize_checkpoint(checkpoint));
+  InputFile file(bytes);
+  return reading("checkpoint", kInMemory, [&] { return decode_checkpoint(file); });
 }
 
 Checkpoint read_checkpoint(const std::filesystem::path& path) {
-  const std::vector<std::byte> bytes = read_file(path, limits::kCheckpointBytes);
-  return reading("checkpoint", path.string(), [&] { return decode_checkpoint(bytes); });
+  InputFile file(path, limits::kCheckpointBytes);
+  return reading("checkpoint", path.string(), [&] { return decode_checkpoint(file); });
 }
 
 }  // namespace hone::core

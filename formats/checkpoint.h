@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "formats/file_parts.h"
 #include "graph/tensor.h"
 
 namespace hone::core {
@@ -23,11 +24,14 @@ struct Checkpoint {
   std::map<std::string, std::string> metadata;  // the caller's own; keys may not begin with "hone."
 };
 
-std::vector<std::byte> serialize_checkpoint(const Checkpoint& checkpoint);
-Checkpoint parse_checkpoint(std::span<const std::byte> bytes);
-
+// `more` joins the checkpoint's own tensors. One of them exists at a time: each is made once for
+// the checksum, and once for the file.
+std::vector<std::byte> serialize_checkpoint(const Checkpoint& checkpoint, LazyTensors more = {});
 // All or nothing, as write_file.
-void write_checkpoint(const Checkpoint& checkpoint, const std::filesystem::path& path);
+void write_checkpoint(const Checkpoint& checkpoint, const std::filesystem::path& path,
+                      LazyTensors more = {});
+
+Checkpoint parse_checkpoint(std::span<const std::byte> bytes);
 Checkpoint read_checkpoint(const std::filesystem::path& path);
 
 }  // namespace hone::core

@@ -14,7 +14,9 @@
 #include <random>
 #include <string_view>
 #include <system_error>
+#include <utility>
 
+#include "formats/bytes.h"
 #include "formats/reading.h"
 #include "graph/error.h"
 
@@ -25,11 +27,6 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kTemporaryPrefix = ".hone-";
 constexpr std::string_view kTemporarySuffix = ".partial";
-
-struct CloseFile {
-  void operator()(std::FILE* file) const { std::fclose(file); }
-};
-using File = std::unique_ptr<std::FILE, CloseFile>;
 
 void check_call(bool succeeded) {
   if (!succeeded) throw std::system_error(errno, std::generic_category());
@@ -70,14 +67,14 @@ auto uninterrupted(const auto& call) {
 }
 
 // A write beyond the process's limit would raise SIGXFSZ, which ends it.
-void check_size_limit(size_t size) {
+void check_size_limit(uint64_t size) {
   rlimit limit = {};
   if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur) {
     throw std::system_error(EFBIG, std::generic_category());
   }
 }
 
-void write_durably(int file, std::span<const std::byte> bytes) {
+void write_all(int file, std::span<const std::byte> bytes) {
   constexpr size_t kMostAtOnce = size_t{1} << 30;  // Apple's systems refuse 2 GiB
   while (!bytes.empty()) {
     const size_t size = std::min(bytes.size(), kMostAtOnce);
@@ -85,6 +82,10 @@ void write_durably(int file, std::span<const std::byte> bytes) {
     check_call(written >= 0);
     bytes = bytes.subspan(written);
   }
+}
+
+void write_durably(int file, const FileParts& parts) {
+  parts.for_each_part([file](std::span<const std::byte> part) { write_all(file, part); });
   check_call(uninterrupted([&] { return fsync(file); }) == 0);
   // Some file systems report a failed write only at a close. Closing a copy keeps the lock.
   const int copy = fcntl(file, F_DUPFD_CLOEXEC, 0);
@@ -114,7 +115,7 @@ void remove_abandoned_temporaries(const fs::path& folder) {
 
 // False if another writer removed the temporary file as abandoned, just before it was locked.
 bool replace_through_temporary(const fs::path& target, const fs::file_status& before,
-                               std::span<const std::byte> bytes) {
+                               const FileParts& parts) {
   const fs::path temporary =
       target.parent_path() / text(kTemporaryPrefix, std::random_device()(), kTemporarySuffix);
   const Descriptor file(uninterrupted(
@@ -125,7 +126,7 @@ bool replace_through_temporary(const fs::path& target, const fs::file_status& be
     uninterrupted([&] { return flock(file.get(), LOCK_EX); });
     if (!fs::exists(temporary)) return false;
     if (fs::exists(before)) fchmod(file.get(), static_cast<mode_t>(before.permissions()));
-    write_durably(file.get(), bytes);
+    write_durably(file.get(), parts);
     fs::rename(temporary, target);
   } catch (...) {
     unlink(temporary.c_str());
@@ -136,47 +137,100 @@ bool replace_through_temporary(const fs::path& target, const fs::file_status& be
 
 }  // namespace
 
-std::vector<std::byte> read_file(const fs::path& path, uint64_t offset,
-                                 std::optional<uint64_t> length) try {
-  const fs::file_status status = fs::status(path);
-  refuse_unless_regular("read", path, status);
-  const uint64_t size = fs::file_size(path);
-  if (offset > size || length.value_or(0) > size - offset) {
-    fail_to("read", path, length.value_or(0), " bytes at offset ", offset,
-            " are asked for, and it holds ", size);
+InputFile::InputFile(fs::path path) : path_(std::move(path)) {
+  try {
+    refuse_unless_regular("read", path_, fs::status(path_));
+    file_.reset(std::fopen(path_.c_str(), "rbe"));
+    struct stat status = {};
+    check_call(file_ != nullptr && fstat(fileno(file_.get()), &status) == 0);
+    size_ = status.st_size;
+  } catch (const std::system_error& error) {
+    fail_to("read", path_, error.code().message());
   }
-  const File file(std::fopen(path.c_str(), "rbe"));
-  check_call(file != nullptr);
-  check_call(fseeko(file.get(), static_cast<off_t>(offset), SEEK_SET) == 0);
-  std::vector<std::byte> bytes(length.value_or(size - offset));
-  if (!bytes.empty() && std::fread(bytes.data(), bytes.size(), 1, file.get()) != 1) {
-    check_call(std::ferror(file.get()) == 0);
-    fail_to("read", path, "it shrank while it was being read");
+}
+
+InputFile::InputFile(const fs::path& path, const Limit& limit) : InputFile(path) {
+  reading("file", path.string(), [&] { limit.check(static_cast<int64_t>(size_)); });
+}
+
+void InputFile::check_range(ByteRange range) const {
+  if (range.offset > size_ || range.size > size_ - range.offset) {
+    fail_to("read", path_, range.size, " bytes at offset ", range.offset,
+            " are asked for, and it holds ", size_);
   }
-  return bytes;
+}
+
+bool InputFile::is_in_window(ByteRange range) const {
+  return range.offset >= window_offset_ &&
+         range.offset + range.size <= window_offset_ + window_.size();
+}
+
+void InputFile::read(ByteRange range, std::vector<std::byte>& bytes) try {
+  check_range(range);
+  if (range.size == 0) return;
+  if (is_in_window(range)) {
+    const std::span<const std::byte> part = view(range);
+    bytes.insert(bytes.end(), part.begin(), part.end());
+    return;
+  }
+  if (range.size > bytes.max_size() - bytes.size()) throw std::bad_alloc();  // with 32 bits
+  const size_t before = bytes.size();
+  bytes.resize(before + range.size);
+  check_call(fseeko(file_.get(), static_cast<off_t>(range.offset), SEEK_SET) == 0);
+  if (std::fread(&bytes[before], range.size, 1, file_.get()) != 1) {
+    check_call(std::ferror(file_.get()) == 0);
+    fail_to("read", path_, "it shrank while it was being read");
+  }
 } catch (const std::system_error& error) {
-  fail_to("read", path, error.code().message());
+  fail_to("read", path_, error.code().message());
+}
+
+std::vector<std::byte> InputFile::read(ByteRange range) {
+  std::vector<std::byte> bytes;
+  read(range, bytes);
+  return bytes;
+}
+
+std::span<const std::byte> InputFile::view(ByteRange range) {
+  constexpr uint64_t kReadAhead = 4096;
+  check_range(range);
+  if (!is_in_window(range)) {
+    buffer_ = read({range.offset, std::min(range.size + kReadAhead, size_ - range.offset)});
+    window_ = buffer_;
+    window_offset_ = range.offset;
+  }
+  return window_.subspan(range.offset - window_offset_, range.size);
+}
+
+std::vector<std::byte> read_file(const fs::path& path, uint64_t offset,
+                                 std::optional<uint64_t> length) {
+  InputFile file(path);
+  return file.read({offset, length.value_or(file.size() - std::min(offset, file.size()))});
 }
 
 std::vector<std::byte> read_file(const fs::path& path, const Limit& limit) {
-  std::error_code unreadable;  // reading says why
-  const auto size = static_cast<int64_t>(fs::file_size(path, unreadable));
-  reading("file", path.string(), [&] { limit.check(size); });
-  return read_file(path);
+  InputFile file(path, limit);
+  return file.read({0, file.size()});
 }
 
-void write_file(const fs::path& path, std::span<const std::byte> bytes) try {
+void write_parts(const fs::path& path, const FileParts& parts) try {
   const fs::path target = fs::weakly_canonical(fs::absolute(path));  // a link stays a link
   const fs::file_status before = fs::status(target);
   refuse_unless_regular("write", path, before);
   const fs::path folder = target.parent_path();
-  check_size_limit(bytes.size());
+  check_size_limit(parts.size());
   remove_abandoned_temporaries(folder);
-  while (!replace_through_temporary(target, before, bytes)) {
+  while (!replace_through_temporary(target, before, parts)) {
   }
   sync_folder(folder);
 } catch (const std::system_error& error) {
   fail_to("write", path, error.code().message());
+}
+
+void write_file(const fs::path& path, std::span<const std::byte> bytes) {
+  FileParts parts;
+  parts.text() = as_characters(bytes);
+  write_parts(path, parts);
 }
 
 }  // namespace hone::core

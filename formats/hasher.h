@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "formats/bytes.h"
+#include "formats/file_parts.h"
 #include "graph/tensor.h"
 
 namespace hone::core {
@@ -35,6 +36,8 @@ class Hasher {
     add(tensor.shape());
     add(as_characters(tensor.bytes()));
   }
+
+  void add(const LazyTensor& tensor) { add(tensor.make()); }
 
   template <typename T>
   void add(const std::vector<T>& values) {

@@ -115,4 +115,12 @@ void refuse_near_miss(std::span<const std::byte> file, FileFormat wanted) {
   }
 }
 
+void refuse_near_miss(InputFile& file, FileFormat wanted) {
+  constexpr uint64_t kTellingBytes = 9;
+  const auto start = as_characters(file.view({0, std::min(file.size(), kTellingBytes)}));
+  const bool starts_right = is_safetensors(start) ? wanted == FileFormat::kSafetensors
+                                                  : is_onnx(start) && wanted == FileFormat::kOnnx;
+  if (!starts_right) refuse_near_miss(file.view({0, file.size()}), wanted);
+}
+
 }  // namespace hone::core

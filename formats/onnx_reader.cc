@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "formats/bytes.h"
 #include "formats/file.h"
@@ -187,8 +188,8 @@ void add_operator(std::string_view message, Scope scope, Model& result) {
   }
 }
 
-void add_constant(std::string_view message, Scope scope, Model& result) {
-  const auto [name, value] = read_tensor(message, scope.side_files);
+void add_constant(const std::pair<std::string, Tensor>& constant, Scope scope, Model& result) {
+  const auto& [name, value] = constant;
   if (!result.constants.emplace(scope.bind(name), value).second) {
     fail(ErrorKind::kBadFile, "two initializers are named \"", name, "\"");
   }
@@ -204,7 +205,7 @@ void read_graph(std::string_view message, Scope scope, Model& result) {
         add_operator(field.bytes(), scope, result);
         break;
       case graph::kInitializer:
-        add_constant(field.bytes(), scope, result);
+        add_constant(read_tensor(field.bytes(), scope.side_files), scope, result);
         break;
       case graph::kInput:
         result.inputs.push_back(read_port("input", field.bytes(), scope));
@@ -224,6 +225,14 @@ void read_graph(std::string_view message, Scope scope, Model& result) {
   sort_operators(result);
 }
 
+// Its initializers are nearly all of a file, so each is read from there by itself.
+void read_main_graph(InputFile& file, ByteRange message, Scope scope, Model& result) {
+  const auto rest = read_all_but(graph::kInitializer, file, message, [&](ByteRange initializer) {
+    add_constant(read_tensor(file, initializer, scope.side_files), scope, result);
+  });
+  read_graph(as_characters(rest), scope, result);
+}
+
 void read_opset(std::string_view message, std::map<std::string, int64_t>& opsets) {
   std::string domain;
   int64_t version = 0;
@@ -235,17 +244,18 @@ void read_opset(std::string_view message, std::map<std::string, int64_t>& opsets
   opsets[domain] = std::max(opsets[domain], version);
 }
 
-Model read_model(std::span<const std::byte> bytes, const std::filesystem::path& path) {
-  refuse_near_miss(bytes, FileFormat::kOnnx);
+Model read_model(InputFile& file, const std::filesystem::path& path) {
+  refuse_near_miss(file, FileFormat::kOnnx);
+  std::optional<ByteRange> graph_message;
+  const auto rest = read_all_but(model::kGraph, file, {0, file.size()},
+                                 [&](ByteRange at) { graph_message = at; });
   Model result;
-  std::optional<std::string_view> graph_message;
-  Functions functions(bytes.size());
-  for (Fields field(as_characters(bytes)); field.next();) {
+  Functions functions(file.size());
+  for (Fields field(as_characters(rest)); field.next();) {
     const uint32_t number = field.number();
     if (number == model::kIrVersion) result.ir_version = field.integer();
     if (number == model::kModelVersion) result.model_version = field.integer();
     if (number == model::kDocString) result.description = field.bytes();
-    if (number == model::kGraph) graph_message = field.bytes();
     if (number == model::kOpsetImport) read_opset(field.bytes(), result.opsets);
     if (number == model::kMetadataProps) result.metadata.push_back(read_entry(field.bytes()));
     if (number == model::kFunctions) functions.add(field.bytes());
@@ -260,7 +270,7 @@ Model read_model(std::span<const std::byte> bytes, const std::filesystem::path& 
   result.opsets.merge(of_functions);
   SideFiles side_files(path);
   Allowance operators(limits::kOperators);
-  read_graph(*graph_message, {side_files, functions, operators}, result);
+  read_main_graph(file, *graph_message, {side_files, functions, operators}, result);
   if (result.outputs.empty()) fail(ErrorKind::kBadFile, "the graph has no outputs");
   verify(result);
   return result;
@@ -270,12 +280,13 @@ Model read_model(std::span<const std::byte> bytes, const std::filesystem::path& 
 }  // namespace onnx
 
 Model read_onnx(const std::filesystem::path& path) {
-  const std::vector<std::byte> bytes = read_file(path, limits::kModelBytes);
-  return reading("ONNX model", path.string(), [&] { return onnx::read_model(bytes, path); });
+  InputFile file(path, limits::kModelBytes);
+  return reading("ONNX model", path.string(), [&] { return onnx::read_model(file, path); });
 }
 
 Model parse_onnx(std::span<const std::byte> bytes) {
-  return reading("ONNX model", kInMemory, [&] { return onnx::read_model(bytes, {}); });
+  InputFile file(bytes);
+  return reading("ONNX model", kInMemory, [&] { return onnx::read_model(file, {}); });
 }
 
 }  // namespace hone::core

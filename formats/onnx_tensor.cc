@@ -77,17 +77,23 @@ std::pair<std::string, std::string> read_entry(std::string_view message) {
 }
 
 std::pair<std::string, Tensor> read_tensor(std::string_view message, SideFiles& side_files) {
+  InputFile file(std::as_bytes(std::span(message)));
+  return read_tensor(file, {0, file.size()}, side_files);
+}
+
+std::pair<std::string, Tensor> read_tensor(InputFile& file, ByteRange message,
+                                           SideFiles& side_files) {
+  ByteRange raw;
+  const Bytes rest = read_all_but(tensor::kRawData, file, message, [&](ByteRange at) { raw = at; });
   std::string name;
   Shape dims;
   int64_t type_number = 0;
-  std::string_view raw;
   bool external = false;
   SideFiles::Entries external_data;
-  for (Fields field(message); field.next();) {
+  for (Fields field(as_characters(rest)); field.next();) {
     if (field.number() == tensor::kName) name = field.bytes();
     if (field.number() == tensor::kDims) field.append_integers(dims);
     if (field.number() == tensor::kDataType) type_number = field.integer();
-    if (field.number() == tensor::kRawData) raw = field.bytes();
     if (field.number() == tensor::kExternalData) external_data.insert(read_entry(field.bytes()));
     if (field.number() == tensor::kDataLocation) {
       external = field.integer() == tensor::kExternalLocation;
@@ -99,8 +105,9 @@ std::pair<std::string, Tensor> read_tensor(std::string_view message, SideFiles& 
       const uint64_t size = element_count(dims) * size_of(element);
       return Tensor(element, dims, side_files.read(external_data, size));
     }
-    return Tensor(element, dims,
-                  raw.empty() ? read_typed_elements(message, element) : to_bytes(raw));
+    return Tensor(
+        element, dims,
+        raw.size == 0 ? read_typed_elements(as_characters(rest), element) : file.read(raw));
   });
   return {std::move(name), std::move(value)};
 }

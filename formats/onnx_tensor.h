@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 
+#include "formats/file.h"
 #include "formats/onnx_side_files.h"
 #include "graph/tensor.h"
 
@@ -20,5 +21,7 @@ std::pair<std::string, std::string> read_entry(std::string_view message);
 
 // The tensor and its name.
 std::pair<std::string, Tensor> read_tensor(std::string_view message, SideFiles& side_files);
+std::pair<std::string, Tensor> read_tensor(InputFile& file, ByteRange message,
+                                           SideFiles& side_files);
 
 }  // namespace hone::core::onnx

@@ -4,11 +4,10 @@
 #include <limits>
 #include <protozero/pbf_writer.hpp>
 #include <string>
-#include <string_view>
 
-#include "formats/bytes.h"
 #include "formats/file.h"
 #include "formats/onnx_schema.h"
+#include "formats/protobuf.h"
 
 namespace hone::core {
 namespace onnx {
@@ -49,122 +48,125 @@ void write_port(pbf_writer message, const Port& port, bool in_subgraph) {
   if (port.dimensions) plain.add_message(tensor_type::kShape, encode_shape(*port.dimensions));
 }
 
-class Encoder {
- public:
-  std::string encode(const Model& source) && {
-    size_t weights = 0;
-    for (const auto& [name, value] : source.constants) weights += value.bytes().size();
-    check_room(weights);
-    file_.reserve(weights + weights / 16);
+FileParts encode_tensor(const std::string& name, const Tensor& value) {
+  FileParts message;
+  pbf_writer fields(message.text());
+  for (const int64_t extent : value.shape()) fields.add_int64(tensor::kDims, extent);
+  fields.add_int32(tensor::kDataType, static_cast<int32_t>(value.type()));
+  if (!name.empty()) fields.add_string(tensor::kName, name);
+  FileParts raw;
+  raw.append(lazy(value));
+  if (raw.size() > 0) append_field(message, tensor::kRawData, raw);
+  return message;
+}
 
-    pbf_writer message(file_);
-    message.add_int64(model::kIrVersion, std::max(source.ir_version, kMinIrVersion));
-    message.add_string(model::kProducerName, "hone");
-    if (source.model_version != 0) message.add_int64(model::kModelVersion, source.model_version);
-    if (!source.description.empty()) message.add_string(model::kDocString, source.description);
-    write_graph({message, model::kGraph}, source, /*is_subgraph=*/false);
-    for (const auto& [domain, version] : source.opsets) {
-      pbf_writer set(message, model::kOpsetImport);
-      set.add_string(opset::kDomain, domain);
-      set.add_int64(opset::kVersion, version);
-    }
-    for (const auto& [key, value] : source.metadata) {
-      pbf_writer property(message, model::kMetadataProps);
-      property.add_string(entry::kKey, key);
-      property.add_string(entry::kValue, value);
-    }
-    check_room(0);
-    return std::move(file_);
+FileParts encode_graph(const Model& source, bool is_subgraph);
+
+// Returns the field that holds the value.
+uint32_t write_attribute_value(FileParts& message, const Attribute& value) {
+  pbf_writer fields(message.text());
+  if (const auto* real = std::get_if<float>(&value)) {
+    fields.add_float(attribute::kFloat, *real);
+    return attribute::kFloat;
   }
-
- private:
-  void check_room(size_t size) const {
-    if (file_.size() + size > kMaxFileSize) {
-      fail(ErrorKind::kUnsupported, "the model exceeds the 2 GiB that one ONNX file can hold");
-    }
+  if (const auto* integer = std::get_if<int64_t>(&value)) {
+    fields.add_int64(attribute::kInt, *integer);
+    return attribute::kInt;
   }
-
-  void write_tensor(pbf_writer message, const std::string& name, const Tensor& value) {
-    const std::string_view raw = as_characters(value.bytes());
-    check_room(raw.size());
-    for (const int64_t extent : value.shape()) message.add_int64(tensor::kDims, extent);
-    message.add_int32(tensor::kDataType, static_cast<int32_t>(value.type()));
-    if (!name.empty()) message.add_string(tensor::kName, name);
-    if (!raw.empty()) message.add_bytes(tensor::kRawData, raw.data(), raw.size());
+  if (const auto* string = std::get_if<std::string>(&value)) {
+    fields.add_bytes(attribute::kString, *string);
+    return attribute::kString;
   }
-
-  // Returns the field that holds the value.
-  uint32_t write_attribute_value(pbf_writer& message, const Attribute& value) {
-    if (const auto* real = std::get_if<float>(&value)) {
-      message.add_float(attribute::kFloat, *real);
-      return attribute::kFloat;
-    }
-    if (const auto* integer = std::get_if<int64_t>(&value)) {
-      message.add_int64(attribute::kInt, *integer);
-      return attribute::kInt;
-    }
-    if (const auto* string = std::get_if<std::string>(&value)) {
-      message.add_bytes(attribute::kString, *string);
-      return attribute::kString;
-    }
-    if (const auto* array = std::get_if<Tensor>(&value)) {
-      write_tensor({message, attribute::kTensor}, "", *array);
-      return attribute::kTensor;
-    }
-    if (const auto* reals = std::get_if<std::vector<float>>(&value)) {
-      for (const float each : *reals) message.add_float(attribute::kFloats, each);
-      return attribute::kFloats;
-    }
-    if (const auto* integers = std::get_if<std::vector<int64_t>>(&value)) {
-      for (const int64_t each : *integers) message.add_int64(attribute::kInts, each);
-      return attribute::kInts;
-    }
-    if (const auto* strings = std::get_if<std::vector<std::string>>(&value)) {
-      for (const std::string& each : *strings) message.add_bytes(attribute::kStrings, each);
-      return attribute::kStrings;
-    }
-    const Model& subgraph = *std::get<std::shared_ptr<const Model>>(value);
-    write_graph({message, attribute::kGraph}, subgraph, /*is_subgraph=*/true);
-    return attribute::kGraph;
+  if (const auto* array = std::get_if<Tensor>(&value)) {
+    append_field(message, attribute::kTensor, encode_tensor("", *array));
+    return attribute::kTensor;
   }
-
-  void write_operator(pbf_writer message, const Operator& op) {
-    for (const std::string& input : op.inputs) message.add_string(node::kInput, input);
-    for (const std::string& output : op.outputs) message.add_string(node::kOutput, output);
-    if (!op.name.empty()) message.add_string(node::kName, op.name);
-    message.add_string(node::kOpType, op.type);
-    for (const auto& [name, value] : op.attributes) {
-      pbf_writer each(message, node::kAttribute);
-      each.add_string(attribute::kName, name);
-      each.add_int64(attribute::kType, attribute::type_of(write_attribute_value(each, value)));
-    }
-    if (!op.domain.empty()) message.add_string(node::kDomain, op.domain);
+  if (const auto* reals = std::get_if<std::vector<float>>(&value)) {
+    for (const float each : *reals) fields.add_float(attribute::kFloats, each);
+    return attribute::kFloats;
   }
-
-  void write_graph(pbf_writer message, const Model& source, bool is_subgraph) {
-    for (const Operator& op : source.operators) write_operator({message, graph::kNode}, op);
-    message.add_string(graph::kName, source.name.empty() ? "graph" : source.name);  // required
-    for (const auto& [name, value] : source.constants) {
-      write_tensor({message, graph::kInitializer}, name, value);
-    }
-    for (const Port& port : source.inputs) write_port({message, graph::kInput}, port, is_subgraph);
-    for (const Port& port : source.outputs)
-      write_port({message, graph::kOutput}, port, is_subgraph);
+  if (const auto* integers = std::get_if<std::vector<int64_t>>(&value)) {
+    for (const int64_t each : *integers) fields.add_int64(attribute::kInts, each);
+    return attribute::kInts;
   }
+  if (const auto* strings = std::get_if<std::vector<std::string>>(&value)) {
+    for (const std::string& each : *strings) fields.add_bytes(attribute::kStrings, each);
+    return attribute::kStrings;
+  }
+  const Model& subgraph = *std::get<std::shared_ptr<const Model>>(value);
+  append_field(message, attribute::kGraph, encode_graph(subgraph, /*is_subgraph=*/true));
+  return attribute::kGraph;
+}
 
-  std::string file_;
-};
+FileParts encode_attribute(const std::string& name, const Attribute& value) {
+  FileParts message;
+  pbf_writer fields(message.text());
+  fields.add_string(attribute::kName, name);
+  fields.add_int64(attribute::kType, attribute::type_of(write_attribute_value(message, value)));
+  return message;
+}
+
+FileParts encode_operator(const Operator& op) {
+  FileParts message;
+  pbf_writer fields(message.text());
+  for (const std::string& input : op.inputs) fields.add_string(node::kInput, input);
+  for (const std::string& output : op.outputs) fields.add_string(node::kOutput, output);
+  if (!op.name.empty()) fields.add_string(node::kName, op.name);
+  fields.add_string(node::kOpType, op.type);
+  for (const auto& [name, value] : op.attributes) {
+    append_field(message, node::kAttribute, encode_attribute(name, value));
+  }
+  if (!op.domain.empty()) fields.add_string(node::kDomain, op.domain);
+  return message;
+}
+
+FileParts encode_graph(const Model& source, bool is_subgraph) {
+  FileParts message;
+  pbf_writer fields(message.text());
+  for (const Operator& op : source.operators)
+    append_field(message, graph::kNode, encode_operator(op));
+  fields.add_string(graph::kName, source.name.empty() ? "graph" : source.name);  // required
+  for (const auto& [name, value] : source.constants) {
+    append_field(message, graph::kInitializer, encode_tensor(name, value));
+  }
+  for (const Port& port : source.inputs) write_port({fields, graph::kInput}, port, is_subgraph);
+  for (const Port& port : source.outputs) write_port({fields, graph::kOutput}, port, is_subgraph);
+  return message;
+}
+
+FileParts encode_model(const Model& source) {
+  FileParts message;
+  pbf_writer fields(message.text());
+  fields.add_int64(model::kIrVersion, std::max(source.ir_version, kMinIrVersion));
+  fields.add_string(model::kProducerName, "hone");
+  if (source.model_version != 0) fields.add_int64(model::kModelVersion, source.model_version);
+  if (!source.description.empty()) fields.add_string(model::kDocString, source.description);
+  append_field(message, model::kGraph, encode_graph(source, /*is_subgraph=*/false));
+  for (const auto& [domain, version] : source.opsets) {
+    pbf_writer set(fields, model::kOpsetImport);
+    set.add_string(opset::kDomain, domain);
+    set.add_int64(opset::kVersion, version);
+  }
+  for (const auto& [key, value] : source.metadata) {
+    pbf_writer property(fields, model::kMetadataProps);
+    property.add_string(entry::kKey, key);
+    property.add_string(entry::kValue, value);
+  }
+  if (message.size() > kMaxFileSize) {
+    fail(ErrorKind::kUnsupported, "the model exceeds the 2 GiB that one ONNX file can hold");
+  }
+  return message;
+}
 
 }  // namespace
 }  // namespace onnx
 
 std::vector<std::byte> serialize_onnx(const Model& model) {
-  return to_bytes(onnx::Encoder().encode(model));
+  return onnx::encode_model(model).joined();
 }
 
 void write_onnx(const Model& model, const std::filesystem::path& path) {
-  const std::string encoded = onnx::Encoder().encode(model);
-  write_file(path, std::as_bytes(std::span(encoded)));
+  write_parts(path, onnx::encode_model(model));
 }
 
 }  // namespace hone::core

@@ -1,7 +1,12 @@
 #include "formats/protobuf.h"
 
+#include <algorithm>
 #include <cstring>
+#include <optional>
+#include <protozero/buffer_string.hpp>
+#include <utility>
 
+#include "formats/bytes.h"
 #include "graph/error.h"
 
 namespace hone::core {
@@ -13,6 +18,10 @@ using WireType = protozero::pbf_wire_type;
   fail(ErrorKind::kBadFile, "the file is damaged or of another format (protobuf: ", detail, ")");
 }
 
+[[noreturn]] void refuse_wire_type(uint32_t number) {
+  fail_as_damaged(text("field ", number, " has the wrong wire type"));
+}
+
 // Consumes a varint from the front of `bytes`.
 int64_t take_varint(std::string_view& bytes) try {
   const char* position = bytes.data();
@@ -21,6 +30,31 @@ int64_t take_varint(std::string_view& bytes) try {
   return static_cast<int64_t>(value);
 } catch (const protozero::exception& error) {
   fail_as_damaged(error.what());
+}
+
+struct FieldPlace {
+  uint32_t number;
+  bool is_delimited;
+  ByteRange contents;  // empty, and at the field's end, unless it is delimited
+};
+
+// Absent unless a whole field starts at `offset`.
+std::optional<FieldPlace> find_field(InputFile& file, uint64_t offset, uint64_t end) try {
+  constexpr uint64_t kTagAndNumber = uint64_t{2} * protozero::max_varint_length;
+  const auto head = as_characters(file.view({offset, std::min(end - offset, kTagAndNumber)}));
+  protozero::pbf_reader reader(head.data(), head.size());
+  if (!reader.next()) return std::nullopt;
+  FieldPlace field = {reader.tag(), reader.wire_type() == WireType::length_delimited, {}};
+  if (!field.is_delimited) reader.skip();
+  const char* next = reader.data().data();
+  if (field.is_delimited) {
+    field.contents.size = protozero::decode_varint(&next, next + reader.length());
+  }
+  field.contents.offset = offset + (next - head.data());
+  if (field.contents.size > end - field.contents.offset) return std::nullopt;
+  return field;
+} catch (const protozero::exception&) {
+  return std::nullopt;
 }
 
 }  // namespace
@@ -45,7 +79,7 @@ bool Fields::next() try {
 }
 
 void Fields::expect(WireType type) const {
-  if (type_ != type) fail_as_damaged(text("field ", number_, " has the wrong wire type"));
+  if (type_ != type) refuse_wire_type(number_);
 }
 
 int64_t Fields::integer() const {
@@ -85,6 +119,31 @@ std::string_view Fields::fixed_values(size_t width) const {
   }
   if (payload_.size() % width != 0) fail_as_damaged(text("field ", number_, " ends mid-value"));
   return payload_;
+}
+
+std::vector<std::byte> read_all_but(uint32_t number, InputFile& file, ByteRange message,
+                                    const std::function<void(ByteRange)>& take) {
+  const uint64_t end = message.offset + message.size;
+  std::vector<std::byte> rest;
+  uint64_t unread = message.offset;
+  uint64_t next = message.offset;
+  while (const std::optional<FieldPlace> field = find_field(file, next, end)) {
+    const uint64_t start = std::exchange(next, field->contents.offset + field->contents.size);
+    if (field->number != number) continue;
+    if (!field->is_delimited) refuse_wire_type(number);
+    file.read({unread, start - unread}, rest);
+    take(field->contents);
+    unread = next;
+  }
+  file.read({unread, end - unread}, rest);
+  return rest;
+}
+
+void append_field(FileParts& message, uint32_t number, const FileParts& contents) {
+  const uint32_t tag = number << 3U | static_cast<uint32_t>(WireType::length_delimited);
+  protozero::add_varint_to_buffer(&message.text(), tag);
+  protozero::add_varint_to_buffer(&message.text(), contents.size());
+  message.append(contents);
 }
 
 }  // namespace hone::core

@@ -8,9 +8,12 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <protozero/pbf_reader.hpp>
 #include <string_view>
 #include <vector>
+
+#include "formats/file.h"
 
 namespace hone::core {
 
@@ -41,5 +44,13 @@ class Fields {
   protozero::pbf_wire_type type_ = protozero::pbf_wire_type::unknown;
   std::string_view payload_;
 };
+
+// Reads a message from a file, but for the strings or nested messages in its field `number`: `take`
+// gets the place of each. Damage elsewhere is left in the result, for Fields to report.
+std::vector<std::byte> read_all_but(uint32_t number, InputFile& file, ByteRange message,
+                                    const std::function<void(ByteRange)>& take);
+
+// Appends a field that holds a string or a nested message.
+void append_field(FileParts& message, uint32_t number, const FileParts& contents);
 
 }  // namespace hone::core

@@ -46,17 +46,18 @@ DataType type_of_dtype(std::string_view dtype) {
   fail(ErrorKind::kBadFile, "unknown dtype \"", dtype, "\"");
 }
 
-std::string encode_header(const Safetensors& contents) {
+std::string encode_header(const LazyTensors& tensors,
+                          const std::map<std::string, std::string>& metadata) {
   SafetensorsHeader header;
-  header[kMetadataKey].texts = contents.metadata;
+  header[kMetadataKey].texts = metadata;
   int64_t offset = 0;
-  for (const auto& [name, tensor] : contents.tensors) {
+  for (const auto& [name, tensor] : tensors) {
     if (name == kMetadataKey) {
       fail(ErrorKind::kInvalidArgument, "safetensors reserves the name \"", name, "\"");
     }
-    const int64_t end = offset + std::ssize(tensor.bytes());
-    header[name] = {.texts = {{"dtype", std::string(dtype_of(tensor.type()))}},
-                    .counts = {{"shape", tensor.shape()}, {"data_offsets", {offset, end}}}};
+    const int64_t end = offset + tensor.byte_count();
+    header[name] = {.texts = {{"dtype", std::string(dtype_of(tensor.type))}},
+                    .counts = {{"shape", tensor.shape}, {"data_offsets", {offset, end}}}};
     offset = end;
   }
   std::string encoded = serialize_header(header);
@@ -73,35 +74,36 @@ T field_of(const std::map<std::string, T>& fields, const std::string& key) {
   return found->second;
 }
 
-Tensor read_stored_tensor(const HeaderEntry& entry, std::string_view data) {
+Tensor read_stored_tensor(const HeaderEntry& entry, InputFile& file, ByteRange data) {
   const std::vector<int64_t> range = field_of(entry.counts, "data_offsets");
   if (range.size() != 2 || range[0] > range[1]) {
     fail(ErrorKind::kBadFile, "its data_offsets are not a range");
   }
-  if (range[1] > std::ssize(data)) {
-    fail(ErrorKind::kBadFile, "the file is cut short by at least ", range[1] - std::ssize(data),
-         " bytes");
+  const auto begin = static_cast<uint64_t>(range[0]);
+  const auto end = static_cast<uint64_t>(range[1]);
+  if (end > data.size) {
+    fail(ErrorKind::kBadFile, "the file is cut short by at least ", end - data.size, " bytes");
   }
   return {type_of_dtype(field_of(entry.texts, "dtype")), field_of(entry.counts, "shape"),
-          to_bytes(data.substr(range[0], range[1] - range[0]))};
+          file.read({data.offset + begin, end - begin})};
 }
 
-Safetensors read_contents(std::string_view encoded_header, std::string_view data) {
+Safetensors read_contents(const SafetensorsHeader& header, InputFile& file, ByteRange data) {
   Safetensors contents;
-  size_t claimed = 0;
-  for (const auto& entry : parse_header(encoded_header)) {
+  uint64_t claimed = 0;
+  for (const auto& entry : header) {
     if (entry.first == kMetadataKey) {
       contents.metadata = entry.second.texts;
       continue;
     }
     Tensor& tensor = contents.tensors[entry.first];
-    tensor = reading("tensor", entry.first, [&] { return read_stored_tensor(entry.second, data); });
+    tensor = reading("tensor", entry.first,
+                     [&] { return read_stored_tensor(entry.second, file, data); });
     claimed += tensor.bytes().size();
-    if (claimed > data.size())
-      fail(ErrorKind::kBadFile, "the file is damaged: its tensors overlap");
+    if (claimed > data.size) fail(ErrorKind::kBadFile, "the file is damaged: its tensors overlap");
   }
-  if (claimed < data.size()) {
-    fail(ErrorKind::kBadFile, "the file is damaged: ", data.size() - claimed,
+  if (claimed < data.size) {
+    fail(ErrorKind::kBadFile, "the file is damaged: ", data.size - claimed,
          " of its bytes belong to no tensor");
   }
   return contents;
@@ -109,32 +111,39 @@ Safetensors read_contents(std::string_view encoded_header, std::string_view data
 
 }  // namespace
 
-std::vector<std::byte> serialize_safetensors(const Safetensors& contents) {
-  const std::string header = encode_header(contents);
+FileParts encode_safetensors(const LazyTensors& tensors,
+                             const std::map<std::string, std::string>& metadata) {
+  const std::string header = encode_header(tensors, metadata);
   const uint64_t header_size = header.size();
-  std::vector<std::span<const std::byte>> parts = {std::as_bytes(std::span(&header_size, 1)),
-                                                   std::as_bytes(std::span(header))};
-  for (const auto& [name, tensor] : contents.tensors) parts.push_back(tensor.bytes());
+  FileParts file;
+  file.text().append(as_characters(std::as_bytes(std::span(&header_size, 1)))).append(header);
+  for (const auto& [name, tensor] : tensors) file.append(tensor);
+  return file;
+}
 
-  size_t size = 0;
-  for (const auto part : parts) size += part.size();
-  std::vector<std::byte> bytes;
-  bytes.reserve(size);
-  for (const auto part : parts) bytes.insert(bytes.end(), part.begin(), part.end());
-  return bytes;
+std::vector<std::byte> serialize_safetensors(const Safetensors& contents) {
+  return encode_safetensors(lazy(contents.tensors), contents.metadata).joined();
+}
+
+Safetensors read_safetensors(InputFile& file) {
+  uint64_t header_size = 0;
+  constexpr uint64_t kHeaderOffset = sizeof header_size;
+  if (file.size() == 0) fail(ErrorKind::kBadFile, "the file is empty");
+  if (file.size() <= kHeaderOffset) fail(ErrorKind::kBadFile, "the file is cut short");
+  const std::string_view start = as_characters(file.view({0, kHeaderOffset + 1}));
+  std::memcpy(&header_size, start.data(), sizeof header_size);
+  if (start.back() != '{' || header_size > kMaxHeaderSize) {
+    fail(ErrorKind::kBadFile, "the file is not in safetensors format");
+  }
+  const uint64_t data_offset = kHeaderOffset + header_size;
+  if (data_offset > file.size()) fail(ErrorKind::kBadFile, "the file is cut short in its header");
+  return read_contents(parse_header(as_characters(file.view({kHeaderOffset, header_size}))), file,
+                       {data_offset, file.size() - data_offset});
 }
 
 Safetensors parse_safetensors(std::span<const std::byte> bytes) {
-  if (bytes.empty()) fail(ErrorKind::kBadFile, "the file is empty");
-  uint64_t header_size = 0;
-  if (bytes.size() <= sizeof header_size) fail(ErrorKind::kBadFile, "the file is cut short");
-  std::memcpy(&header_size, bytes.data(), sizeof header_size);
-  const std::string_view rest = as_characters(bytes.subspan(sizeof header_size));
-  if (rest.front() != '{' || header_size > kMaxHeaderSize) {
-    fail(ErrorKind::kBadFile, "the file is not in safetensors format");
-  }
-  if (header_size > rest.size()) fail(ErrorKind::kBadFile, "the file is cut short in its header");
-  return read_contents(rest.substr(0, header_size), rest.substr(header_size));
+  InputFile file(bytes);
+  return read_safetensors(file);
 }
 
 }  // namespace hone::core

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "formats/file.h"
 #include "graph/tensor.h"
 
 namespace hone::core {
@@ -18,9 +19,12 @@ struct Safetensors {
 };
 
 // Fails on text that is not UTF-8, which JSON can't hold.
+FileParts encode_safetensors(const LazyTensors& tensors,
+                             const std::map<std::string, std::string>& metadata);
 std::vector<std::byte> serialize_safetensors(const Safetensors& contents);
 
-// Any fault is ErrorKind::kBadFile.
+// Any fault in the contents is ErrorKind::kBadFile.
+Safetensors read_safetensors(InputFile& file);
 Safetensors parse_safetensors(std::span<const std::byte> bytes);
 
 }  // namespace hone::core

@@ -136,6 +136,12 @@ void ProgramCache::make_room_for_copies(int copies) {
   make_room(copies * store_.floats(), programs_.size());
 }
 
+void ProgramCache::make_room_for_one_tensor() {
+  int64_t largest = 0;
+  for (const auto& [name, floats] : store_.sizes_after({})) largest = std::max(largest, floats);
+  make_room(largest, programs_.size());
+}
+
 void ProgramCache::enforce_budget() {
   drop_programs_that_cannot_fit(store_.floats());
   make_room(0, 0);

@@ -63,6 +63,8 @@ class ProgramCache {
 
   // Releases the arenas if the budget has no room beside them for passing copies of the store.
   void make_room_for_copies(int copies);
+  // The same for one of its tensors at a time.
+  void make_room_for_one_tensor();
   // To be called when the store has grown by other means than add().
   void enforce_budget();
   void clear();

@@ -169,7 +169,9 @@ class Session {
   [[nodiscard]] bool has_value_for(const Parameter& parameter, const Structure& structure) const;
   void take_on(Structure structure, NamedTensors tensors, Initializer initializer, uint64_t seed);
 
-  [[nodiscard]] Checkpoint make_checkpoint() const;
+  // A checkpoint but for its tensors, and those.
+  [[nodiscard]] Checkpoint bare_checkpoint() const;
+  [[nodiscard]] LazyTensors changed_tensors() const;
   void restore(Checkpoint checkpoint, const NamedTensors& originals);
   void refuse_source(const std::filesystem::path& path) const;
 

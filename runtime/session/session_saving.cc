@@ -11,7 +11,6 @@
 namespace hone::core {
 namespace {
 
-constexpr int kCopiesForFile = 2;  // the row-major tensors, and the file's bytes
 constexpr std::string_view kSlotPrefix = "hone/";
 
 // Moves the tensor, if the checkpoint has it.
@@ -39,16 +38,22 @@ Adaptations adaptations_in(const Checkpoint& checkpoint, const PromotedModel& or
 
 }  // namespace
 
-Checkpoint Session::make_checkpoint() const {
+Checkpoint Session::bare_checkpoint() const {
   Checkpoint checkpoint = {.model_fingerprint = fingerprint_};
   record(progress_, checkpoint);
   record(structure_.adaptations, checkpoint);
+  return checkpoint;
+}
+
+LazyTensors Session::changed_tensors() const {
+  LazyTensors tensors;
   for (const std::string& name : store_.names()) {
     if (structure_.changed_by_training.contains(name) || store_.differs_from_file(name)) {
-      checkpoint.tensors[name] = store_.read(name);
+      tensors[name] = {DataType::kFloat32, store_.shape(name),
+                       [this, name] { return store_.read(name); }};
     }
   }
-  return checkpoint;
+  return tensors;
 }
 
 // Slots that the optimizer has no use for are left out, and those that the checkpoint lacks start
@@ -116,24 +121,24 @@ void Session::restore(Checkpoint checkpoint, const NamedTensors& originals) {
 
 void Session::save_checkpoint(const std::filesystem::path& path) {
   refuse_source(path);
-  programs_.make_room_for_copies(kCopiesForFile);
-  write_checkpoint(make_checkpoint(), path);
+  programs_.make_room_for_one_tensor();
+  write_checkpoint(bare_checkpoint(), path, changed_tensors());
   trim_heap();
 }
 
 std::vector<std::byte> Session::checkpoint_bytes() {
-  programs_.make_room_for_copies(kCopiesForFile);
-  return serialize_checkpoint(make_checkpoint());
+  programs_.make_room_for_copies(2);  // the file, and the tensor at hand
+  return serialize_checkpoint(bare_checkpoint(), changed_tensors());
 }
 
 void Session::load_checkpoint(const std::function<Checkpoint()>& read) {
-  programs_.make_room_for_copies(kCopiesForFile);
+  programs_.make_room_for_copies(1);
   const std::shared_ptr<NamedTensors> originals = originals_.lock();
   restore(read(), originals ? *originals : NamedTensors());
 }
 
 std::map<std::string, bool> Session::load_by_name(const std::function<Checkpoint()>& read) {
-  programs_.make_room_for_copies(kCopiesForFile);
+  programs_.make_room_for_copies(2);  // the checkpoint's tensors, and the session's that stay
   Checkpoint checkpoint = read();
   Adaptations theirs = adaptations_in(checkpoint, original_);
   Adaptations adaptations = structure_.adaptations;
@@ -171,7 +176,10 @@ std::map<std::string, bool> Session::load_by_name(const std::function<Checkpoint
 
 Snapshot Session::take_snapshot() {
   programs_.make_room_for_copies(1);
-  Snapshot snapshot = {make_checkpoint(), originals_.lock()};
+  Snapshot snapshot = {bare_checkpoint(), originals_.lock()};
+  for (const auto& [name, tensor] : changed_tensors()) {
+    snapshot.checkpoint.tensors[name] = tensor.make();
+  }
   if (!snapshot.originals) originals_ = snapshot.originals = std::make_shared<NamedTensors>();
   return snapshot;
 }
@@ -185,7 +193,7 @@ void Session::roll_back(const Snapshot& snapshot) {
 
 void Session::export_onnx(const std::filesystem::path& path, ExportedBatchNorm batch_norm) {
   refuse_source(path);
-  programs_.make_room_for_copies(kCopiesForFile + 1);  // and the folded weights
+  programs_.make_room_for_copies(3);  // the tensors, and folding's operands and results
   Weights weights;
   for (const Parameter& parameter : parameters()) {
     if (parameter.is_state()) weights[parameter.name] = store_.read(parameter.name);

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <utility>
+
 #include "formats/safetensors.h"
 #include "tests/support/fails_with.h"
 #include "tests/support/temporary_folder.h"
@@ -30,6 +32,14 @@ TEST(Checkpoint, KeepsEverythingThroughAFile) {
     EXPECT_EQ(read.tensors.at(name).shape(), tensor.shape());
     EXPECT_EQ(read.tensors.at(name).to_floats(), tensor.to_floats());
   }
+}
+
+TEST(Checkpoint, IsTheSameFileWhenItsTensorsAreLazy) {
+  const TemporaryFolder folder;
+  Checkpoint bare = small_checkpoint();
+  const LazyTensors tensors = lazy(std::exchange(bare.tensors, {}));
+  write_checkpoint(bare, folder / "state", tensors);
+  EXPECT_EQ(read_file(folder / "state"), serialize_checkpoint(small_checkpoint()));
 }
 
 // Another value would make every checkpoint on users' devices look damaged.

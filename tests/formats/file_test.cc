@@ -33,6 +33,19 @@ TEST_F(FileTest, ReadsAllOrARange) {
   EXPECT_EQ(read_file(path, 6), to_bytes(""));
 }
 
+TEST_F(FileTest, AFileThatShrinksWhileItIsOpenGivesAnError) {
+  InputFile file(path);
+  fs::resize_file(path, 3);
+  EXPECT_TRUE(fails_with(ErrorKind::kIo, "it shrank", [&] { file.read({2, 4}); }));
+}
+
+TEST_F(FileTest, AFileThatIsReplacedWhileItIsOpenReadsAsItWas) {
+  InputFile file(path);
+  write_file(path, to_bytes("new"));
+  EXPECT_EQ(as_characters(file.view({2, 2})), "fo");
+  EXPECT_EQ(file.read({0, file.size()}), to_bytes("before"));
+}
+
 TEST_F(FileTest, RefusesWhatIsNotThere) {
   constexpr auto kIo = ErrorKind::kIo;
   EXPECT_TRUE(fails_with(kIo, "absent\": No such file", [&] { read_file(folder / "absent"); }));

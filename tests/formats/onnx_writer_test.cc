@@ -59,6 +59,19 @@ TEST(OnnxWriter, KeepsEverythingThroughAFile) {
   EXPECT_EQ(serialize_onnx(read), serialize_onnx(model));
 }
 
+// The sizes put the fields' starts at all places in what the reader reads ahead.
+TEST(OnnxRoundTrip, KeepsTensorsOfAllSizesThroughAFile) {
+  const TemporaryFolder folder;
+  Model model = varied_model();
+  for (int64_t size = 1; size < 9000; size += 37) {
+    std::vector<std::byte> bytes(size);
+    for (int64_t i = 0; i < size; ++i) bytes[i] = static_cast<std::byte>(i % 251 + size);
+    model.constants[text("of", size)] = Tensor(DataType::kUint8, {size}, std::move(bytes));
+  }
+  write_onnx(model, folder / "model.onnx");
+  EXPECT_EQ(fingerprint(read_onnx(folder / "model.onnx")), fingerprint(model));
+}
+
 TEST(OnnxWriter, SuppliesWhatValidFilesNeed) {
   Model model = varied_model();
   model.ir_version = 3;  // would need the initializers listed as inputs
