@@ -13,18 +13,20 @@ std::vector<Tensor> run_once(Graph graph, Backend& backend, std::span<const Arra
   for (const auto& [name, state] : graph.states) {
     if (is_settled(graph.values[state])) graph.values[state].layout = *store.layout(name);
   }
-  const Schedule schedule = make_schedule(std::move(graph), backend, is_settled);
+  Schedule schedule = make_schedule(std::move(graph), backend, is_settled);
   store.place(schedule.state_values());
   const Planner planner = [](const TaskList& list) { return plan_arena(list); };
   const std::unique_ptr<Program> program =
       backend.load(schedule, make_itinerary(schedule, backend, planner), store);
+  const size_t output_count = schedule.graph.outputs.size();
+  schedule = {};  // frees the constants, of which the program has its own copies
   const std::unique_ptr<Arena> arena = backend.allocate_arena(program->itinerary().arena_floats);
   program->start(*arena, inputs);
   program->run();
 
   std::vector<Tensor> outputs;
-  outputs.reserve(schedule.graph.outputs.size());
-  for (size_t i = 0; i < schedule.graph.outputs.size(); ++i) {
+  outputs.reserve(output_count);
+  for (size_t i = 0; i < output_count; ++i) {
     outputs.push_back(Tensor::of_floats(program->output_shape(i), program->output(i)));
   }
   program->commit();

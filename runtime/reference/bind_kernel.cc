@@ -39,6 +39,30 @@ Shape broadcast_strides_of(const Shape& shape) {
   return strides;
 }
 
+// A walk over two operands, in which neighbouring axes that neither can tell apart are one. Folding
+// scales whole filters this way, and would otherwise take them three elements, or one, at a time.
+struct JointWalk {
+  Shape shape;
+  Shape a;
+  Shape b;
+
+  JointWalk(const Shape& extents, const Shape& a_strides, const Shape& b_strides) {
+    for (size_t axis = 0; axis < extents.size(); ++axis) {
+      const int64_t extent = extents[axis];
+      if (extent == 1) continue;
+      if (shape.empty() || a.back() != a_strides[axis] * extent ||
+          b.back() != b_strides[axis] * extent) {
+        shape.push_back(1);
+        a.emplace_back();
+        b.emplace_back();
+      }
+      shape.back() *= extent;
+      a.back() = a_strides[axis];
+      b.back() = b_strides[axis];
+    }
+  }
+};
+
 reference::AroundAxis around(const Shape& shape, int axis) {
   const std::span extents(shape);
   return {element_count(extents.first(axis)), shape[axis],
@@ -137,10 +161,9 @@ class Binder {
   }
 
   Kernel operator()(const Binary& binary) const {
-    return bind([f = kernel_argument(binary.function), shape = out(),
-                 a = broadcast_strides_of(in(0)),
-                 b = broadcast_strides_of(in(1))](const Operands& o) {
-      reference::binary(f, shape, {o.in(0), a}, {o.in(1), b}, o.out(0));
+    const JointWalk walk(out(), broadcast_strides_of(in(0)), broadcast_strides_of(in(1)));
+    return bind([f = kernel_argument(binary.function), walk](const Operands& o) {
+      reference::binary(f, walk.shape, {o.in(0), walk.a}, {o.in(1), walk.b}, o.out(0));
     });
   }
 
