@@ -56,7 +56,10 @@ class LineCopy {
     const auto end = axes_.begin() + axis_count_;
     std::sort(axes_.begin(), end, [&](int a, int b) { return to.offset(a, 1) > to.offset(b, 1); });
     const auto lanes = std::find(axes_.begin(), end, from.blocked_axis);
-    if (lanes != end) std::rotate(lanes, lanes + 1, end);
+    if (lanes == end) return;
+    // Rows a multiple of 4 KiB apart share one set of the cache, which cannot hold 16.
+    const bool rows_collide = to.offset(*lanes, 1) % 1024 == 0 && shape[end[-1]] >= kBlock;
+    if (!rows_collide) std::rotate(lanes, lanes + 1, end);
   }
 
   void run(const float* from, float* to) const {
@@ -76,8 +79,9 @@ class LineCopy {
     int64_t to_step;
   };
 
-  void copy(int depth, const Line& line, const float* from, float* to) const {
+  void copy(int depth, Line line, const float* from, float* to) const {
     if (depth == axis_count_ - 1) {
+#pragma GCC unroll 16
       for (int64_t i = 0; i < line.length; ++i) to[i * line.to_step] = from[i * line.from_step];
       return;
     }
