@@ -3,3 +3,4 @@ hone_program(hone_benchmarks
   SOURCES
     layers_benchmark.cc
 )
+hone_program(call_times USES hone::hone SOURCES bindings/call_times.c)
