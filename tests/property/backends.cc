@@ -20,14 +20,15 @@ bool is_one_of(const core::Node& node) {
   return (... || (node.as<Primitives>() != nullptr));
 }
 
-// The others copy, compare, or give values that the gradient compares.
+// Of the others, most copy or compare, and noise would push some out of their range.
 bool rounds(const core::Node& node) {
   if (const auto* binary = node.as<core::Binary>()) {
     return binary->function <= core::BinaryFunction::kDivide ||
            binary->function == core::BinaryFunction::kMask;
   }
   if (const auto* unary = node.as<core::Unary>()) {
-    return unary->function == core::UnaryFunction::kAffine;
+    using enum core::UnaryFunction;
+    return unary->function == kAffine || unary->function == kSigmoid || unary->function == kTanh;
   }
   return is_one_of<core::Conv, core::ConvDataGrad, core::ConvFilterGrad, core::MatMul,
                    core::BatchNorm, core::BatchNormGrad, core::LayerNorm, core::LayerNormGrad,
@@ -75,11 +76,14 @@ class NoisyBackend final : public core::HostBackend {
   void disturb_results(const core::Node& node, const auto& floats_of) {
     constexpr float kAddedUp = 4;
     const std::span<float> y = floats_of(node.outputs[0]);
-    if (const auto* grad = node.as<core::BatchNormGrad>()) {
-      // Its terms may cancel. They are dy over the deviation.
-      const float variance = std::ranges::min(floats_of(node.inputs[4]));
-      const float terms =
-          spread_of(floats_of(node.inputs[0])) / std::sqrt(variance + grad->epsilon);
+    if (is_one_of<core::BatchNormGrad, core::LayerNormGrad>(node)) {
+      // Their terms may cancel. Those are dy over the deviation.
+      const auto* batch = node.as<core::BatchNormGrad>();
+      const float gain =
+          batch != nullptr
+              ? 1 / std::sqrt(std::ranges::min(floats_of(node.inputs[4])) + batch->epsilon)
+              : std::ranges::max(floats_of(node.inputs[2]));
+      const float terms = gain * spread_of(floats_of(node.inputs[0]));
       const float common = kAddedUp * draw();
       for (float& value : y) value += terms * (common + draw());
       return;
