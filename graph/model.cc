@@ -50,7 +50,7 @@ std::string describe(const Port& port) {
 
 std::string Operator::describe() const {
   // Each node of a step graph holds a copy.
-  constexpr size_t kLongestName = 400;
+  constexpr size_t kLongestName = 200;
   const std::string_view whole = name.empty() && !outputs.empty() ? outputs.front() : name;
   size_t end = std::min(whole.size(), kLongestName);
   while (end > 0 && end < whole.size() && (whole[end] & 0xC0) == 0x80) --end;  // within UTF-8

@@ -43,6 +43,7 @@ hone_library(hone_runtime
 hone_optimize_for_speed(cpu/commit_kernels.cc read_array.cc
   session/finite_inputs.cc)
 target_include_directories(hone_runtime PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(hone_runtime PRIVATE $<$<BOOL:${HONE_BUILD_FUZZERS}>:HONE_FENCE_ARENAS>)
 if(HONE_USE_VULKAN)
   target_sources(hone_runtime PRIVATE
     vulkan/bound_commands.cc

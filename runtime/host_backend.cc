@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "kernels/float_mode.h"
+#include "runtime/arena_fence.h"
 #include "runtime/program.h"
 #include "runtime/read_array.h"
 
@@ -143,8 +144,10 @@ class HostProgram final : public Program {
   void call(const Itinerary::Call& call, const std::atomic<bool>* is_cancelled = nullptr) {
     for (const auto [value, offset] : call.results) addresses_[value] = arena_ + offset;
     float* const end = arena_ + itinerary().arena_floats;
-    itinerary().launches[call.launch].kernel.run(
-        {addresses_, arena_ + call.scratch_offset, {end - itinerary().workspace_floats, end}, is_cancelled});
+    itinerary().launches[call.launch].kernel.run({addresses_,
+                                                  arena_ + call.scratch_offset,
+                                                  {end - itinerary().workspace_floats, end},
+                                                  is_cancelled});
   }
 
   void call_all(std::span<const Itinerary::Call> calls,
@@ -169,6 +172,7 @@ class HostProgram final : public Program {
 
 std::unique_ptr<Program> HostBackend::load(const Schedule& schedule, Itinerary itinerary,
                                            Store& store) {
+  if constexpr (kFencesArenas) fence_kernels(schedule, itinerary);
   return std::make_unique<HostProgram>(schedule, std::move(itinerary), store);
 }
 

@@ -1,5 +1,6 @@
 #include "tests/fuzz/exercise.h"
 
+#include <array>
 #include <stdexcept>
 #include <tuple>
 
@@ -109,7 +110,9 @@ bool succeeds(const std::function<void()>& call) try {
 }
 
 Options small_options(size_t variant) {
-  return {.loss = variant % 3 == 0 ? Loss::kCrossEntropy : Loss::kMse,
+  constexpr std::array kLosses = {Loss::kMse, Loss::kCrossEntropy, Loss::kMse,
+                                  Loss::kBinaryCrossEntropy};
+  return {.loss = kLosses[variant % kLosses.size()],
           .backend = variant % 7 == 0 ? Backend::kReference : Backend::kCpu,
           .threads = 1,
           .memory_budget = 4 << 20};

@@ -202,6 +202,32 @@ TEST(MalformedModels, AreRefusedForTheirCause) {
   });
 }
 
+TEST(MalformedModels, CannotTraceTheBatchThroughAnEmptyTensor) {
+  ModelBuilder m;
+  const std::string none =
+      m.add("Slice", {m.input("x", {1, 2}), m.integers({0}), m.integers({0}), m.integers({1})});
+  const core::Model model =
+      m.finish({m.add("Flatten", {m.add("Transpose", {none})}, {{"axis", int64_t{0}}})});
+  expect_outcome("cannot be kept apart", [&] {
+    opened(model).estimate_memory(TensorView(HONE_FLOAT32, {3, 2}));
+  });
+}
+
+TEST(MalformedModels, HaveAVastNameCutShortInEachNode) {
+  expect_inspecting("RNN \"n+\\.\\.\\.\"", {kGiga, 1, 1}, [](auto& m, auto x) {
+    return m.add("RNN", {x, m.weight("w", {1, 1, 1}), m.weight("r", {1, 1, 1})}, {},
+                 std::string(1000, 'n'));
+  });
+}
+
+TEST(MalformedCheckpoints, CannotHideASignBehindASpace) {
+  Session session = opened(core::small_classifier());
+  core::Checkpoint checkpoint = core::parse_checkpoint(session.checkpoint_bytes());
+  checkpoint.metadata["learning_rate"] = " -1";
+  expect_outcome("no valid \"learning_rate\"",
+                 [&] { session.load_checkpoint(serialize_checkpoint(checkpoint)); });
+}
+
 TEST(MalformedModels, KeepABiasThatOnlyHasAsManyValuesAsTheHeadHasClasses) {
   ModelBuilder m;
   const std::string y =

@@ -94,7 +94,17 @@ Model wide_model() {
   return m.finish({m.add("Conv", {x, filter}, same)});
 }
 
-// The writer inlines nothing, so the function is appended to its file.
+// Wide enough for the LSTM's own kernel. The weights are repeated, to keep the file small.
+Model recurrent_model() {
+  core::ModelBuilder m;
+  const auto matrix = [&](const char* name, int64_t columns) {
+    return m.add("Expand", {m.weight(name, {columns}), m.integers({1, 64, columns})});
+  };
+  const std::string x = m.input("input", {2, 3, 2});
+  return m.finish({m.add("LSTM", {x, matrix("w", 2), matrix("r", 16)}, {{"layout", int64_t{1}}})});
+}
+
+// The writer knows no functions, so this one is appended to its file.
 std::string model_with_a_function() {
   core::ModelBuilder m;
   std::string file = as_input(serialize_onnx(
@@ -121,8 +131,9 @@ class OnnxTarget final : public Target {
  public:
   explicit OnnxTarget(const fs::path& onnx_tests) {
     if (!onnx_tests.empty()) models_ = backend_test_models(onnx_tests);
-    models_.insert(models_.end(), {core::small_classifier(), core::folded_network(),
-                                   core::residual_tower(), sequence_model(), wide_model()});
+    models_.insert(models_.end(),
+                   {core::small_classifier(), core::folded_network(), core::residual_tower(),
+                    sequence_model(), wide_model(), recurrent_model()});
     // Operators that are newer than some releases of the backend tests.
     for (const char* type :
          {"Gelu", "GroupNormalization", "LpNormalization", "Mish", "RMSNormalization"}) {
