@@ -1,5 +1,6 @@
 #include "runtime/session/progress.h"
 
+#include <algorithm>
 #include <iomanip>
 #include <limits>
 #include <sstream>
@@ -25,7 +26,8 @@ constexpr std::string_view kHeadKey = "head/";
 constexpr std::string_view kAdapterKey = "lora/";
 constexpr std::string_view kNormKey = "batch_norm/";
 
-// The most that a file may count. Far beyond any training, and far from overflow.
+// The most that a file may count, and so the most that is written. Far beyond any training, and far
+// from overflow.
 constexpr int64_t kMostCounted = int64_t{1} << 62;
 
 std::string exactly(float value) {
@@ -53,9 +55,11 @@ void read_entry(const Checkpoint& checkpoint, const std::string& key, Numbers&..
 
 void record(const Progress& progress, Checkpoint& checkpoint) {
   auto& metadata = checkpoint.metadata;
-  checkpoint.step = progress.steps;
+  checkpoint.step = std::min(progress.steps, kMostCounted);
   metadata[kSeedKey] = text(progress.seed);
-  for (const auto& [key, counter] : kCounterKeys) metadata[key] = text(progress.*counter);
+  for (const auto& [key, counter] : kCounterKeys) {
+    metadata[key] = text(std::min(progress.*counter, kMostCounted));
+  }
   for (const auto& [weight, steps] : progress.missed_steps) {
     metadata[text(kMissedKey, weight)] = text(steps);
   }

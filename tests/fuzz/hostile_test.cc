@@ -228,6 +228,18 @@ TEST(MalformedCheckpoints, CannotHideASignBehindASpace) {
                  [&] { session.load_checkpoint(serialize_checkpoint(checkpoint)); });
 }
 
+TEST(MalformedCheckpoints, LeaveASessionWhoseOwnCheckpointLoads) {
+  Session session = opened(core::small_classifier());
+  core::Checkpoint checkpoint = core::parse_checkpoint(session.checkpoint_bytes());
+  checkpoint.step = int64_t{1} << 62;
+  checkpoint.metadata["updates"] = core::text(checkpoint.step);
+  session.load_checkpoint(serialize_checkpoint(checkpoint));
+  session.train_step(TensorView(std::vector<float>(36), {1, 1, 6, 6}),
+                     TensorView(std::vector<int64_t>{0}));
+  session.load_checkpoint(session.checkpoint_bytes());
+  EXPECT_EQ(session.step_count(), checkpoint.step);
+}
+
 TEST(MalformedModels, KeepABiasThatOnlyHasAsManyValuesAsTheHeadHasClasses) {
   ModelBuilder m;
   const std::string y =
