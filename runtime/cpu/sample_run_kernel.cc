@@ -110,6 +110,7 @@ class SampleRun {
   // A part's scratch has the block of its index, and the values' blocks follow.
   void place_inner_values(const Graph& own, const std::vector<Launch>& parts) {
     std::vector<Block> blocks;
+    blocks.reserve(2 * parts.size());
     for (int step = 0; step < std::ssize(parts); ++step)
       blocks.push_back({step, step, round_up(kernels_[step].scratch_floats, kBlock)});
     std::map<ValueId, size_t> block_of;
