@@ -96,10 +96,10 @@ class NpyTarget final : public Target {
   }
 
   [[nodiscard]] std::vector<std::string> seeds() const override {
-    std::vector<std::string> inputs;
+    std::vector<std::string> inputs(32);
     Chance chance(1);
-    for (int i = 0; i < 32; ++i) {
-      inputs.push_back(bundled({any_array({2, 1, 6, 6}, chance), any_array({2}, chance)}));
+    for (std::string& input : inputs) {
+      input = bundled({any_array({2, 1, 6, 6}, chance), any_array({2}, chance)});
     }
     return inputs;
   }

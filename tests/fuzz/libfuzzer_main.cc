@@ -4,7 +4,6 @@
 #include <array>
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
 #include <optional>
 #include <span>
 
@@ -113,8 +112,7 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t mos
   const std::string_view input(reinterpret_cast<const char*>(data), size);
   const auto mutant = chance.one_in(8) ? std::nullopt : hone::fuzz::mutant_of(input, chance);
   if (!mutant || mutant->size() > most) return LLVMFuzzerMutate(data, size, most);
-  std::memcpy(data, mutant->data(), mutant->size());
-  return mutant->size();
+  return mutant->copy(reinterpret_cast<char*>(data), most);
 }
 
 #pragma GCC visibility pop
