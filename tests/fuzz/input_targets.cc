@@ -18,7 +18,8 @@ class CheckpointTarget final : public Target {
     Options options = small_options(input.size());
     options.steps_per_update = 2;
     Session session = Session::open(model_, options);
-    const bool loads = succeeds([&] { session.load_checkpoint(as_file(input)); }) ||
+    const std::string file = cli::save(scratch_file("checkpoint"), input);
+    const bool loads = succeeds([&] { session.load_checkpoint(file); }) ||
                        succeeds([&] { session.load_by_name(as_file(input)); });
     return loads ? exercise(session, input.size()) : Reach::kRefused;
   }

@@ -9,11 +9,13 @@
 #include "formats/onnx_reader.h"
 #include "formats/onnx_tensor.h"
 #include "formats/onnx_writer.h"
+#include "tests/cli/npy_files.h"
 #include "tests/fuzz/exercise.h"
 #include "tests/fuzz/model_mutator.h"
 #include "tests/support/caffe2_nets.h"
 #include "tests/support/folded_network.h"
 #include "tests/support/residual_tower.h"
+#include "tests/support/temporary_folder.h"
 #include "transforms/pipelines.h"
 
 namespace hone::fuzz {
@@ -146,7 +148,10 @@ class OnnxTarget final : public Target {
 
   [[nodiscard]] Reach run(std::string_view input) const override {
     std::optional<Session> session;
-    succeeds([&] { session = Session::open(as_file(input), small_options(input.size())); });
+    // Alone in its folder, so that its external data can name nothing else.
+    static const core::TemporaryFolder folder;
+    const std::string file = cli::save(folder / "model.onnx", input);
+    succeeds([&] { session = Session::open(file, small_options(input.size())); });
     return session ? exercise(*session, input.size()) : Reach::kRefused;
   }
 
