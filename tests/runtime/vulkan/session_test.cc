@@ -115,6 +115,14 @@ struct Tower {
   core::Session session;
 };
 
+TEST(Vulkan, PutsNoBarrierBetweenIndependentDispatches) {
+  Session gpu =
+      Session::open(core::serialize_onnx(core::residual_tower()), {.backend = Backend::kVulkan});
+  const Samples samples(Shape{3, 3, 8, 8});
+  const Profile profile = gpu.profile(samples.inputs(), samples.labels(), 1);
+  EXPECT_LT(profile.barriers, profile.dispatches);
+}
+
 TEST(Vulkan, TrainsInfersAndHandsOverCheckpointsAsTheCpuDoes) {
   Session gpu = open_on(Backend::kVulkan);
   Session cpu = open_on(Backend::kCpu);
@@ -139,7 +147,6 @@ TEST(Vulkan, TrainsInfersAndHandsOverCheckpointsAsTheCpuDoes) {
   const std::vector<std::byte> before = gpu.checkpoint_bytes();
   const Profile profile = gpu.profile(samples.inputs(), samples.labels(), 2);
   EXPECT_GT(profile.launches.front().seconds, 0);
-  EXPECT_LT(profile.barriers, profile.dispatches);
   Samples bad(6);
   bad.pixels[40] = NAN;
   EXPECT_TRUE(is_refused(HONE_NOT_FINITE, "element 40", [&] { train(gpu, bad); }));
