@@ -160,8 +160,8 @@ TEST(Planner, LowersMorePeaksThanItTakesRounds) {
 }
 
 TEST(Placement, KeepsBlocksApartAmongHundredsOfGaps) {
-  std::vector<Block> blocks;
-  for (int i = 0; i < 600; ++i) blocks.push_back({0, i % 2 == 0 ? 3 : 0, 32});
+  std::vector<Block> blocks(600);
+  for (int i = 0; i < 600; ++i) blocks[i] = {0, i % 2 == 0 ? 3 : 0, 32};
   blocks.insert(blocks.end(), 600, {2, 3, 16});
   const Placement placement = place_blocks(blocks);
   std::vector<int> users(placement.floats);  // in the last step
