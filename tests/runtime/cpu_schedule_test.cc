@@ -31,7 +31,7 @@ class CpuSchedule : public testing::Test {
 
   // The kernels of the launches that write an image of this height and width.
   std::vector<std::string> kernels_writing(int64_t side) {
-    const std::unique_ptr<Backend> backend = make_cpu_backend(1);
+    const std::unique_ptr<Backend> backend = make_cpu_backend_for({"", 1, 12 << 10, 256 << 10});
     std::vector<std::string> names;
     for (const Launch& launch : backend->schedule(b_.graph, [](const Value&) { return false; })) {
       for (const ValueId value : launch.writes) {
