@@ -68,11 +68,6 @@ void clear(float* floats, int64_t count, ThreadPool& pool) {
   });
 }
 
-Step copy_step(int to, int from) {
-  return {
-      [](const Plane& plane, const float*) { copy(plane); }, {to, from, Formula::kNoSlot}, false};
-}
-
 struct TilePlace {
   float* first;
   int64_t down;
@@ -80,6 +75,10 @@ struct TilePlace {
 };
 
 }  // namespace
+
+Step Formula::copy_step(int to, int from) {
+  return {[](const Plane& plane, const float*) { copy(plane); }, {to, from, kNoSlot}, false};
+}
 
 FormulaKernel::FormulaKernel(Formula formula, const Machine& machine)
     : zeroed_floats_(std::move(formula.zeroed_floats)), steps_(std::move(formula.steps)) {
@@ -129,12 +128,12 @@ void FormulaKernel::stage_strided_operands() {
         continue;
       }
       const auto [place, is_new] = staged.try_emplace(slot, next++);
-      if (is_new && operand != kOut) steps_.push_back(copy_step(place->second, slot));
+      if (is_new && operand != kOut) steps_.push_back(Formula::copy_step(place->second, slot));
       step.slots[operand] = place->second;
     }
     const int result = step.slots[kOut];
     steps_.push_back(std::move(step));
-    if (result != slots[kOut]) steps_.push_back(copy_step(slots[kOut], result));
+    if (result != slots[kOut]) steps_.push_back(Formula::copy_step(slots[kOut], result));
   }
 }
 

@@ -32,6 +32,8 @@ struct Formula {
     bool wants_adjacent = true;  // it is slow along a strided loop, which a copy is not
   };
 
+  static Step copy_step(int to, int from);
+
   std::vector<Axis> axes;
   // By operand: its size if it starts as zeros, as a sum does, and else 0.
   std::vector<int64_t> zeroed_floats = {};

@@ -131,11 +131,7 @@ class FormulaBuilder {
          {result(), input(0), node_->inputs.size() > 1 ? input(1) : Formula::kNoSlot}});
   }
 
-  void add_copy(int to, int from) {
-    formula_.steps.push_back({[](const Plane& plane, const float*) { copy(plane); },
-                              {to, from, Formula::kNoSlot},
-                              false});
-  }
+  void add_copy(int to, int from) { formula_.steps.push_back(Formula::copy_step(to, from)); }
 
   // The loops leave the table's place along the axis to the indices.
   void add_indexed(decltype(&kernels::gather) move, int axis, int table,
