@@ -20,11 +20,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace hone::kernels::HWY_NAMESPACE {
 
-HWY_INLINE Vector clamp(Vector x, float low, float high) {
-  // In this order x86 passes a NaN on, as Arm does in any order.
-  return hn::Min(splat(high), hn::Max(splat(low), x));
-}
-
 HWY_INLINE Vector where_between(Vector x, float low, float high, Vector value) {
   return hn::IfThenElseZero(hn::And(x > splat(low), x < splat(high)), value);
 }

@@ -34,21 +34,31 @@ constexpr int64_t vector_offset(int64_t vector, int64_t block_stride) {
   return vector / kVectorsPerBlock * block_stride + vector % kVectorsPerBlock * kLanes;
 }
 
-// The register tile. `p` is the product of one panel; `a` and `c` point at this tile's rows.
+// The part of a product that one column of register tiles computes. The rest is read from the
+// Product itself: a copy of that would wait for the stores of the tile before.
+struct Slab {
+  const float* b;
+  int64_t column;
+  int64_t depth;
+  bool accumulate;
+  bool is_last;
+};
+
+// The register tile. `a` and `c` point at its rows.
 template <bool kTransposed, int kRows, int kVectors>
-HWY_NOINLINE void multiply_tile(const Product& p, const float* a, float* c,
+HWY_NOINLINE void multiply_tile(const Product& p, const Slab& slab, const float* a, float* c,
                                 Lookahead::Cursor ahead) {
-  Vector sums[kRows][kVectors];  // NOLINT(modernize-avoid-c-arrays): these stay in registers
+  std::array<std::array<Vector, kRows>, kVectors> sums;
 #pragma GCC unroll 12
   for (int r = 0; r < kRows; ++r) {
 #pragma GCC unroll 4
     for (int v = 0; v < kVectors; ++v) {
-      sums[r][v] =
-          p.accumulate ? load(c + r * kBlock + vector_offset(v, p.c.block_stride)) : zero();
+      sums[v][r] =
+          slab.accumulate ? load(c + r * kBlock + vector_offset(v, p.c.block_stride)) : zero();
     }
   }
 
-  const float* b = p.b.data;
+  const float* b = slab.b;
   const int64_t b_stride = p.b.block_stride;
   const auto add_steps = [&](const float* from, int64_t steps) HWY_ATTR {
     const float* const end = b + steps * kBlock;
@@ -61,7 +71,7 @@ HWY_NOINLINE void multiply_tile(const Product& p, const float* a, float* c,
       for (int r = 0; r < kRows; ++r) {
         const Vector factor = splat(from[kTransposed ? r : r * kBlock]);
 #pragma GCC unroll 4
-        for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(factor, row[v], sums[r][v]);
+        for (int v = 0; v < kVectors; ++v) sums[v][r] = hn::MulAdd(factor, row[v], sums[v][r]);
       }
       ahead.fetch();
       from += kTransposed ? kBlock : 1;
@@ -69,22 +79,23 @@ HWY_NOINLINE void multiply_tile(const Product& p, const float* a, float* c,
     } while (b != end);
   };
   if constexpr (kTransposed) {
-    add_steps(a, p.depth);
+    add_steps(a, slab.depth);
   } else {
-    for (int64_t left = p.depth; left > 0; left -= kBlock, a += p.a.block_stride) {
+    for (int64_t left = slab.depth; left > 0; left -= kBlock, a += p.a.block_stride) {
       add_steps(a, std::min(left, kBlock));
     }
   }
 
+  if (slab.is_last) finish_sums(p.finish, slab.column, sums);
   const int64_t c_stride = p.c.block_stride;
 #pragma GCC unroll 4
   for (int v = 0; v < kVectors; ++v) {
 #pragma GCC unroll 12
-    for (int r = 0; r < kRows; ++r) store(sums[r][v], c + r * kBlock + vector_offset(v, c_stride));
+    for (int r = 0; r < kRows; ++r) store(sums[v][r], c + r * kBlock + vector_offset(v, c_stride));
   }
 }
 
-using TileFunction = void (*)(const Product&, const float*, float*, Lookahead::Cursor);
+using TileFunction = void (*)(const Product&, const Slab&, const float*, float*, Lookahead::Cursor);
 using TilesByRows = std::array<TileFunction, kMaxRows>;
 
 template <bool kTransposed, int kVectors>
@@ -106,69 +117,68 @@ constexpr std::array kTiles = {tiles_of_width<kTransposed, 1>(), tiles_of_width<
 // Runs register tiles down `rows` rows. The last two share their rows evenly, as a very short tile
 // would wait for its own results.
 template <bool kTransposed>
-HWY_INLINE void multiply_rows(const Product& panel, int64_t vectors, const float* a, float* c,
-                              int64_t rows, Lookahead& lookahead) {
+HWY_INLINE void multiply_rows(const Product& p, const Slab& slab, int64_t vectors, const float* a,
+                              float* c, int64_t rows, Lookahead& lookahead) {
   const int64_t most = kTileRows[vectors - 1];
   while (rows > 0) {
     const int64_t count = rows >= 2 * most ? most : (rows > most ? (rows + 1) / 2 : rows);
-    kTiles<kTransposed>[vectors - 1][count - 1](panel, a, c, lookahead.take(panel.depth));
+    kTiles<kTransposed>[vectors - 1][count - 1](p, slab, a, c, lookahead.take(slab.depth));
     a += kTransposed ? count : count * kBlock;
     c += count * kBlock;
     rows -= count;
   }
 }
 
-// Calls `body` with the product of each panel of columns, and its width in vectors.
+// Calls `body` with the first block of each panel of columns, and its width in vectors.
 template <typename Body>
-HWY_INLINE void for_each_panel(Product panel, const Body& body) {
-  for (int64_t left = divide_up(panel.columns, kLanes); left > 0;) {
+HWY_INLINE void for_each_panel(int64_t columns, const Body& body) {
+  for (int64_t block = 0, left = divide_up(columns, kLanes); left > 0;) {
     const int64_t vectors = panel_vectors(left);
-    body(panel, vectors);
-    if ((left -= vectors) == 0) break;
-    panel.b = panel.b.from(vectors / kVectorsPerBlock, 0);
-    panel.c = panel.c.from(vectors / kVectorsPerBlock, 0);
+    body(block, vectors);
+    left -= vectors;
+    block += vectors / kVectorsPerBlock;
   }
 }
 
 }  // namespace
 
-void multiply_panels(const Product& product, Lookahead& lookahead) {
-  Product whole = product;
-  if (whole.runs == 0 || (whole.depth % kBlock == 0 && whole.run_step == whole.depth)) {
-    whole.depth *= std::exchange(whole.runs, 1);
-  }
-  const int64_t run_blocks = blocks_of(whole.depth);
-  const int64_t step_depth =
-      whole.depth <= kDepthStep
-          ? kDepthStep
-          : divide_up(run_blocks, divide_up(whole.depth, kDepthStep)) * kBlock;
-  for_each_panel(whole, [&](const Product& panel, int64_t vectors) HWY_ATTR {
-    Product step = panel;
-    for (int64_t run = 0; run < panel.runs; ++run) {
+void multiply_panels(const Product& p, Lookahead& lookahead) {
+  const bool is_one_run = p.runs == 0 || (p.depth % kBlock == 0 && p.run_step == p.depth);
+  const int64_t runs = is_one_run ? 1 : p.runs;
+  const int64_t depth = is_one_run ? p.depth * p.runs : p.depth;
+  const int64_t run_blocks = blocks_of(depth);
+  const int64_t step = depth <= kDepthStep
+                           ? kDepthStep
+                           : divide_up(run_blocks, divide_up(depth, kDepthStep)) * kBlock;
+  for_each_panel(p.columns, [&](int64_t block, int64_t vectors) HWY_ATTR {
+    for (int64_t run = 0; run < runs; ++run) {
       int64_t done = 0;
       do {
-        step.depth = std::min(step_depth, panel.depth - done);
-        step.b = panel.b.from(0, run * panel.run_step + done);
-        multiply_rows<false>(step, vectors, panel.a.at(run * run_blocks + done / kBlock, 0),
-                             panel.c.data, panel.rows, lookahead);
-        step.accumulate = true;
-      } while ((done += step_depth) < panel.depth);
+        const Slab slab = {.b = p.b.at(block, run * p.run_step + done),
+                           .column = block * kBlock,
+                           .depth = std::min(step, depth - done),
+                           .accumulate = p.accumulate || run > 0 || done > 0,
+                           .is_last = run + 1 == runs && done + step >= depth};
+        multiply_rows<false>(p, slab, vectors, p.a.at(run * run_blocks + done / kBlock, 0),
+                             p.c.at(block, 0), p.rows, lookahead);
+      } while ((done += step) < depth);
     }
   });
 }
 
-void multiply_transposed_panels(const Product& product, Lookahead& lookahead) {
-  const int64_t step_depth = divide_up(product.depth, divide_up(product.depth, kDepthStep));
-  for_each_panel(product, [&](const Product& panel, int64_t vectors) HWY_ATTR {
-    Product step = panel;
-    for (int64_t done = 0; done < panel.depth; done += step_depth) {
-      step.depth = std::min(step_depth, panel.depth - done);
-      step.b = panel.b.from(0, done);
-      for (int64_t row = 0; row < panel.rows; row += kBlock) {
-        multiply_rows<true>(step, vectors, panel.a.at(row / kBlock, done), panel.c.at(0, row),
-                            std::min(kBlock, panel.rows - row), lookahead);
+void multiply_transposed_panels(const Product& p, Lookahead& lookahead) {
+  const int64_t step = divide_up(p.depth, divide_up(p.depth, kDepthStep));
+  for_each_panel(p.columns, [&](int64_t block, int64_t vectors) HWY_ATTR {
+    for (int64_t done = 0; done < p.depth; done += step) {
+      const Slab slab = {.b = p.b.at(block, done),
+                         .column = block * kBlock,
+                         .depth = std::min(step, p.depth - done),
+                         .accumulate = p.accumulate || done > 0,
+                         .is_last = done + step >= p.depth};
+      for (int64_t row = 0; row < p.rows; row += kBlock) {
+        multiply_rows<true>(p, slab, vectors, p.a.at(row / kBlock, done), p.c.at(block, row),
+                            std::min(kBlock, p.rows - row), lookahead);
       }
-      step.accumulate = true;
     }
   });
 }

@@ -7,6 +7,7 @@
 
 #include <cstdint>
 
+#include "kernels/simd/finish.h"
 #include "kernels/simd/lookahead.h"
 #include "kernels/simd/matrix.h"
 
@@ -25,6 +26,7 @@ struct Product {
   int64_t runs = 1;
   int64_t run_step = 0;
   bool accumulate = false;
+  Finish finish = {};
 };
 
 void multiply(const Product& product, Lookahead& lookahead);

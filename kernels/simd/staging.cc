@@ -120,7 +120,7 @@ struct Epilogue {
   }
 };
 
-template <ChannelSums::Kind kSums, typename Finish, typename Function>
+template <ChannelSums::Kind kSums, typename Result, typename Function>
 HWY_NOINLINE void unstage_blocks(const Tile from, const Region region, const Sink& sink,
                                  int64_t slot, const Function function, Lookahead& lookahead) {
   using enum ChannelSums::Kind;
@@ -128,7 +128,7 @@ HWY_NOINLINE void unstage_blocks(const Tile from, const Region region, const Sin
   const int64_t step = region.row_step * kBlock;
   for (int64_t b = 0; b < region.blocks; ++b) {
     const int64_t block = region.block + b;
-    const Finish finish(sink, block, function);
+    const Result result(sink, block, function);
     float* const y = row_of(sink.y, block, 0);
     const float* const other = row_of(sink.sums.other, block, 0);
     float* const sums = kSums != kNone ? sink.sums.at(slot, block) : nullptr;
@@ -140,7 +140,7 @@ HWY_NOINLINE void unstage_blocks(const Tile from, const Region region, const Sin
       const bool is_new = sums[ChannelSums::kCount * kBlock] == 0;
       for (int64_t v = 0; v < kVectorsPerBlock; ++v) {
         float* const kept = sums + ChannelSums::kCentre * kBlock + v * kLanes;
-        if (is_new) store(finish(from.matrix.at(b, 0), region.row * kBlock, v), kept);
+        if (is_new) store(result(from.matrix.at(b, 0), region.row * kBlock, v), kept);
         centre[v] = load(kept);
       }
     }
@@ -151,7 +151,7 @@ HWY_NOINLINE void unstage_blocks(const Tile from, const Region region, const Sin
       const float* in = from.matrix.at(b, line * from.line_step);
       for (const float* end = in + region.rows * kBlock; in != end; in += kBlock) {
         for (int64_t v = 0; v < kVectorsPerBlock; ++v) {
-          const Vector value = finish(in, offset, v);
+          const Vector value = result(in, offset, v);
           if constexpr (kSums == kMoments) {
             const Vector distance = value - centre[v];
             first[v] += distance;

@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "kernels/elementwise.h"
+#include "kernels/simd/finish.h"
 #include "kernels/simd/lookahead.h"
 #include "kernels/simd/matrix.h"
 
@@ -78,6 +79,15 @@ struct Sink {
   ChannelSums sums = {};
   // Whether y bypasses the caches. The thread pool's atomic operations order such stores too.
   bool streams = false;
+
+  // If it is no more than that, a kernel may write y itself.
+  [[nodiscard]] std::optional<Finish> as_finish() const {
+    if (addend.matrix.data != nullptr || gate.matrix.data != nullptr || streams ||
+        sums.kind != ChannelSums::Kind::kNone) {
+      return std::nullopt;
+    }
+    return Finish::of(scale, shift, activation);
+  }
 };
 
 // In each of some blocks, some lines of evenly spaced rows.

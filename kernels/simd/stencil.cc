@@ -36,7 +36,7 @@ HWY_INLINE void in_even_parts(int64_t total, const Body& body) {
 // A strip of kColumns, down all lines. kStep is the input's column step, or 0 for any other. The
 // taps come in runs of kRun neighbours, which share their loads.
 template <int kColumns, int kStep, int kRun>
-HWY_NOINLINE void correlate_strip(const Sweep sweep, const float* input, const float* filter,
+HWY_NOINLINE void correlate_strip(const Sweep& sweep, const float* input, const float* filter,
                                   int64_t filter_step, float* output, Lookahead& lookahead) {
   constexpr int kSpacing = std::max(kStep, 1);
   const int64_t load_step = (kStep != 0 ? 1 : sweep.input.column) * kBlock;
@@ -45,7 +45,8 @@ HWY_NOINLINE void correlate_strip(const Sweep sweep, const float* input, const f
   for (int64_t line = 0; line < sweep.lines; ++line) {
     for (int64_t lane = 0; lane < kBlock; lane += kLanes) {
       const float* const in = input + line * sweep.input.line * kBlock + lane;
-      std::array<Vector, kColumns> sums;
+      std::array<std::array<Vector, kColumns>, 1> tile;
+      auto& [sums] = tile;
 #pragma GCC unroll 8
       for (Vector& sum : sums) sum = zero();
       for (const Tap* run = sweep.taps.data(); run != end; run += kRun) {
@@ -67,15 +68,17 @@ HWY_NOINLINE void correlate_strip(const Sweep sweep, const float* input, const f
           }
         }
       }
+      finish_sums(sweep.finish, lane, tile);
       float* out = output + line * sweep.output.line * kBlock + lane;
+      const int64_t store_step = sweep.output.column * kBlock;
 #pragma GCC unroll 8
-      for (int i = 0; i < kColumns; ++i) store(sums[i], out + i * sweep.output.column * kBlock);
+      for (int i = 0; i < kColumns; ++i) store(sums[i], out + i * store_step);
     }
   }
 }
 
 template <int kTaps>
-HWY_NOINLINE void correlate_taps(const Sweep sweep, const Tap* taps, const float* input,
+HWY_NOINLINE void correlate_taps(const Sweep& sweep, const Tap* taps, const float* input,
                                  const float* output, float* filter, Lookahead& lookahead) {
   std::array<const float*, kTaps> starts{};
 #pragma GCC unroll 9

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <span>
 
+#include "kernels/simd/finish.h"
 #include "kernels/simd/lookahead.h"
 
 namespace hone::kernels {
@@ -29,6 +30,7 @@ struct Sweep {
   int64_t columns;
   Steps input;
   Steps output;
+  Finish finish = {};  // of correlate() alone
 };
 
 // output = the sum over the taps of input * filter[index]. With no filter, the plain sum.

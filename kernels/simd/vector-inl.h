@@ -12,6 +12,7 @@
 #include <array>
 #include <cstdint>
 
+#include "kernels/simd/finish.h"
 #include "kernels/simd/matrix.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -31,6 +32,34 @@ HWY_INLINE Vector splat(float value) { return hn::Set(Tag(), value); }
 HWY_INLINE Vector load(const float* from) { return hn::LoadU(Tag(), from); }
 HWY_INLINE void store(Vector value, float* to) { hn::StoreU(value, Tag(), to); }
 HWY_INLINE float sum_of_lanes(Vector value) { return hn::GetLane(hn::SumOfLanes(Tag(), value)); }
+
+HWY_INLINE Vector clamp(Vector x, float low, float high) {
+  // In this order x86 passes a NaN on, as Arm does in any order.
+  return hn::Min(splat(high), hn::Max(splat(low), x));
+}
+
+// For the sums of some vectors of columns, from `column` on.
+template <size_t kVectors, size_t kRows>
+HWY_INLINE void finish_sums(const Finish& finish, int64_t column,
+                            std::array<std::array<Vector, kRows>, kVectors>& sums) {
+  if (finish.scale != nullptr || finish.shift != nullptr) {
+#pragma GCC unroll 4
+    for (size_t v = 0; v < kVectors; ++v) {
+      const int64_t at = column + static_cast<int64_t>(v) * kLanes;
+      const Vector scale = finish.scale != nullptr ? load(finish.scale + at) : splat(1);
+      const Vector shift = finish.shift != nullptr ? load(finish.shift + at) : zero();
+#pragma GCC unroll 12
+      for (Vector& sum : sums[v]) sum = hn::MulAdd(sum, scale, shift);
+    }
+  }
+  if (const std::optional<Unary>& clip = finish.clip) {
+#pragma GCC unroll 4
+    for (std::array<Vector, kRows>& rows : sums) {
+#pragma GCC unroll 12
+      for (Vector& sum : rows) sum = clamp(sum, clip->alpha, clip->beta);
+    }
+  }
+}
 
 // Up to kLanes elements that are `stride` apart, and `rest` in the other lanes. Touches no others.
 HWY_INLINE Vector load_some(const float* from, int64_t count, int64_t stride = 1, float rest = 0) {

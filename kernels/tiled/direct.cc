@@ -100,6 +100,9 @@ class Direct final : public ImageKernel {
 
   void compute_tile(Job& job, Range rows) const {
     const Range columns = channels_in(job.task.blocks, outputs_.channels);
+    const Sink& sink = job.operands.sink;
+    const std::optional<Finish> finish =
+        is_backward_ && !walk_.is_identity ? std::nullopt : sink.as_finish();
     ConstMatrix filter = job.filter;
     for (const Walk::Phase& phase : walk_.phases) {
       const ConstMatrix gathered =
@@ -111,14 +114,15 @@ class Direct final : public ImageKernel {
         if (&phase == walk_.phases.data()) plan_ahead(job, rows, panel);
         multiply({.a = gathered,
                   .b = filter.from(done / kBlock, 0),
-                  .c = products_.in(job.scratch),
+                  .c = finish ? sink.y.from(panel.first, rows.first) : products_.in(job.scratch),
                   .rows = rows.count,
                   .columns = width,
                   .depth = job.input.channels,
                   .runs = std::ssize(phase.taps),
-                  .run_step = inputs_.width},
+                  .run_step = inputs_.width,
+                  .finish = finish.value_or(Finish{}).from(panel.first * kBlock)},
                  job.lookahead);
-        store(job, phase, rows, panel);
+        if (!finish) store(job, phase, rows, panel);
         done += width;
       }
       filter = filter.from(0, std::ssize(phase.taps) * inputs_.width);

@@ -14,13 +14,13 @@ namespace hone::kernels {
 
 class Expansion {
  public:
-  // For patches that span up to `rows` of the image.
-  Expansion(int64_t inputs, int64_t outputs, int64_t rows, const Machine& machine, ScratchPlan& own)
+  // For patches of up to `pixels`.
+  Expansion(int64_t inputs, int64_t outputs, int64_t pixels, const Machine& machine)
       : inputs_(inputs),
         outputs_(outputs),
-        panel_blocks_(
-            std::clamp<int64_t>(machine.l2_floats / 2 / (rows * kBlock), 1, kMaxPanelBlocks)),
-        products_(own.add(panel_blocks_, rows)) {}
+        panel_blocks_(std::clamp<int64_t>(
+            std::min(machine.l2_floats / 2 / pixels, machine.l1_floats * 2 / 3 / inputs) / kBlock,
+            1, kMaxPanelBlocks)) {}
 
   [[nodiscard]] int64_t input_blocks() const { return blocks_of(inputs_); }
   // The most that compute() takes.
@@ -31,26 +31,29 @@ class Expansion {
     lookahead.add(filter(operands, panel), panel.count, inputs_);
   }
 
-  void compute(const Operands& operands, Range rows, Range panel, float* scratch,
+  // Does what stage() would, had the result been stored.
+  void compute(const Operands& operands, const Region& region, const Tile& to,
                Lookahead& lookahead) const {
-    multiply({.a = operands.input.x.matrix.from(0, rows.first),
-              .b = filter(operands, panel),
-              .c = products_.in(scratch),
-              .rows = rows.count,
-              .columns = channels_in(panel, outputs_).count,
-              .depth = inputs_},
-             lookahead);
-  }
-
-  // What compute() has left, from one of the panel's blocks on, with the rest of the input's
-  // Source.
-  [[nodiscard]] Source source(const Operands& operands, Range panel, int64_t block,
-                              float* scratch) const {
-    Source source = operands.input;
-    source.x.matrix = products_.in(scratch).from(block - panel.first, 0);
-    if (source.x.scale != nullptr) source.x.scale += block * kBlock;
-    if (source.x.shift != nullptr) source.x.shift += block * kBlock;
-    return source;
+    const Range panel = {region.block, region.blocks};
+    const Range columns = channels_in(panel, outputs_);
+    Source rest = operands.input;
+    const std::optional<Finish> finish = Finish::of(rest.x.scale, rest.x.shift, rest.activation);
+    if (rest.x.scale != nullptr) rest.x.scale += columns.first;
+    if (rest.x.shift != nullptr) rest.x.shift += columns.first;
+    for (int64_t line = 0; line < region.lines; ++line) {
+      const Matrix result = to.matrix.from(0, line * to.line_step);
+      multiply({.a = operands.input.x.matrix.from(0, region.row + line * region.line_step),
+                .b = filter(operands, panel),
+                .c = result,
+                .rows = region.rows,
+                .columns = columns.count,
+                .depth = inputs_,
+                .finish = finish.value_or(Finish{}).from(columns.first)},
+               lookahead);
+      if (finish) continue;
+      rest.x.matrix = result;
+      stage(rest, {.blocks = region.blocks, .rows = region.rows}, {result}, lookahead);
+    }
   }
 
  private:
@@ -61,7 +64,6 @@ class Expansion {
   int64_t inputs_;
   int64_t outputs_;
   int64_t panel_blocks_;
-  Area products_;
 };
 
 }  // namespace hone::kernels

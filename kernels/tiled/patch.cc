@@ -26,18 +26,6 @@ Cutout::Cutout(const Patch& patch, Point image, Range blocks) : count_(patch.cou
              .line_step = patch.step.line * image.column};
 }
 
-Range Cutout::rows() const {
-  if (inside_.lines == 0 || inside_.rows == 0) return {};
-  return {inside_.row,
-          (inside_.lines - 1) * inside_.line_step + (inside_.rows - 1) * inside_.row_step + 1};
-}
-
-Cutout Cutout::at_origin() const {
-  Cutout moved = *this;
-  moved.inside_.block = moved.inside_.row = 0;
-  return moved;
-}
-
 Tile Cutout::part(const Tile& tile, Point first) const {
   return {tile.matrix.from(0, first.line * tile.line_step + first.column), tile.line_step};
 }
@@ -62,11 +50,11 @@ bool Cutout::is_padded_like(const Cutout& other) const {
 }
 
 void Cutout::stage(const Source& source, const Tile& to, Lookahead& lookahead) const {
-  kernels::stage(source, inside_, part(to, before_), lookahead);
+  kernels::stage(source, inside_, part_of(to), lookahead);
 }
 
 void Cutout::unstage(const Tile& from, const Sink& sink, int64_t slot, Lookahead& lookahead) const {
-  kernels::unstage(part(from, before_), inside_, sink, slot, lookahead);
+  kernels::unstage(part_of(from), inside_, sink, slot, lookahead);
 }
 
 Patches::Patches(int64_t batch, Point image, int64_t pixels, int64_t least_lines)

@@ -30,10 +30,9 @@ class Cutout {
   Cutout() = default;
   Cutout(const Patch& patch, Point image, Range blocks);
 
-  // From the first pixel inside the image to the last.
-  [[nodiscard]] Range rows() const;
-  // The same patch, of a matrix that starts at its first block and at that first pixel.
-  [[nodiscard]] Cutout at_origin() const;
+  // What lies inside, in the image and in a tile of the whole patch.
+  [[nodiscard]] const Region& region() const { return inside_; }
+  [[nodiscard]] Tile part_of(const Tile& tile) const { return part(tile, before_); }
 
   // Sets what lies outside the image.
   void pad(float value, const Tile& tile) const;

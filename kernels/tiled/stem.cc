@@ -19,6 +19,9 @@
 namespace hone::kernels {
 namespace {
 
+// A line of so many pixels is worth a product of its own, which can then write y itself.
+constexpr int64_t kLeastLine = 24;
+
 // The lines or columns by which a plane exceeds the outputs.
 int64_t halo(const WindowAxis& axis) { return (axis.reach() - 1) / axis.stride; }
 
@@ -158,7 +161,6 @@ class Stem final : public ImageKernel {
     const int64_t pixels = (at.count.line - 1) * pitch_ + at.count.column;
     const Matrix unfolded = unfolded_.in(job.scratch);
     fill_planes(job, at);
-    unfold(planes_.in(job.scratch).data, offsets_, blocks_of(pixels), unfolded);
 
     const Range blocks = job.task.blocks;
     const int64_t columns = channels_in(blocks, shape_.output_channels).count;
@@ -169,6 +171,7 @@ class Stem final : public ImageKernel {
     fetch_input(job, index + 1);
     if (is_gradient_) {
       look_ahead(job.operands.input, ahead, job.lookahead);
+      unfold(planes_.in(job.scratch).data, offsets_, blocks_of(pixels), unfolded);
       cutout.stage(job.operands.input, tile, job.lookahead);
       fill(0, {.blocks = blocks.count, .rows = pitch_ - at.count.column, .lines = at.count.line},
            {tile.matrix.from(0, at.count.column), pitch_});
@@ -180,18 +183,36 @@ class Stem final : public ImageKernel {
                 .depth = pixels,
                 .accumulate = index != job.task.rows.first},
                job.lookahead);
-    } else {
-      look_ahead(job.operands.sink, ahead, job.lookahead);
-      multiply_transposed(
-          {.a = unfolded,
-           .b = ConstMatrix{job.operands.filter, depth_ * kBlock}.from(blocks.first, 0),
-           .c = tile.matrix,
-           .rows = pixels,
-           .columns = columns,
-           .depth = depth_},
-          job.lookahead);
-      cutout.unstage(tile, job.operands.sink, job.task.slice, job.lookahead);
+      return;
     }
+    const Sink& sink = job.operands.sink;
+    look_ahead(sink, ahead, job.lookahead);
+    const std::optional<Finish> finish = sink.as_finish();
+    if (!finish || at.count.column < kLeastLine) {
+      convolve(job, {0, pixels}, tile.matrix, {});
+      return cutout.unstage(tile, sink, job.task.slice, job.lookahead);
+    }
+    const Region& place = cutout.region();
+    for (int64_t line = 0; line < place.lines; ++line) {
+      convolve(job, {line * pitch_, place.rows},
+               sink.y.from(blocks.first, place.row + line * place.line_step), *finish);
+    }
+  }
+
+  void convolve(Job& job, Range pixels, Matrix to, const Finish& finish) const {
+    const Range columns = channels_in(job.task.blocks, shape_.output_channels);
+    const Matrix unfolded = unfolded_.in(job.scratch);
+    unfold(planes_.in(job.scratch).data + pixels.first, offsets_, blocks_of(pixels.count),
+           unfolded);
+    multiply_transposed(
+        {.a = unfolded,
+         .b = ConstMatrix{job.operands.filter, depth_ * kBlock}.from(job.task.blocks.first, 0),
+         .c = to,
+         .rows = pixels.count,
+         .columns = columns.count,
+         .depth = depth_,
+         .finish = finish.from(columns.first)},
+        job.lookahead);
   }
 
   ConvShape shape_;

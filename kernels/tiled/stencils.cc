@@ -30,10 +30,14 @@ class PaddedTile {
  public:
   PaddedTile(Tile tile, float padding) : tile_(tile), padding_(padding) {}
 
-  void stage(const Source& source, const Cutout& cutout, Lookahead& lookahead) {
+  // Returns the part that is left to fill.
+  Tile pad(const Cutout& cutout) {
     if (!cutout.is_padded_like(last_)) cutout.pad(padding_, tile_);
-    cutout.stage(source, tile_, lookahead);
     last_ = cutout;
+    return cutout.part_of(tile_);
+  }
+  void stage(const Source& source, const Cutout& cutout, Lookahead& lookahead) {
+    kernels::stage(source, cutout.region(), pad(cutout), lookahead);
   }
   [[nodiscard]] const float* at(int64_t block, int64_t row) const {
     return tile_.matrix.at(block, row);
@@ -63,6 +67,7 @@ class Stencil final : public ImageKernel {
         operation_(operation),
         writes_image_(results != Results::kFilterGradient),
         writes_filter_(results == Results::kFilterGradient || results == Results::kBothGradients),
+        can_finish_(results == Results::kOutput && operation != Operation::kMaximum),
         batch_(shape.batch),
         taps_(shape.taps()),
         patches_(batch_, walk_.positions, fitting_positions(machine),
@@ -90,18 +95,18 @@ class Stencil final : public ImageKernel {
                  machine);
     block_step_ = std::clamp<int64_t>(fitting_positions(machine) / largest.count.area(), 1,
                                       grid_.most_blocks());
+    if (expanded_from > 0) {
+      expansion_.emplace(expanded_from, shape.input_channels, read.area(), machine);
+      block_step_ = even_size(grid_.most_blocks(), expansion_->panel_blocks());
+    }
     input_ = own.add(block_step_, read.area());
     output_ = own.add(block_step_, written.area());
     other_ = own.add(block_step_, std::max(read.area(), written.area()));
     if (writes_filter_) partial_sums_ = PartialSums(blocks, taps_, grid_.slices(), shared);
 
     flops = operation == Operation::kFilter ? shape.flops() * static_cast<double>(sweeps) : 0;
+    flops += 2 * static_cast<double>(shape.input_rows() * shape.input_channels * expanded_from);
     slots = grid_.slices();
-    if (expanded_from > 0) {
-      expansion_.emplace(expanded_from, shape.input_channels,
-                         std::min(read.line, walk_.input.line) * walk_.input.column, machine, own);
-      flops += 2 * static_cast<double>(shape.input_rows() * shape.input_channels * expanded_from);
-    }
   }
 
   void run(const Operands& operands, ThreadPool& pool) const override {
@@ -119,6 +124,7 @@ class Stencil final : public ImageKernel {
     PaddedTile other;  // x, or the winners
     Tile output;
     Tile winners;
+    std::optional<Finish> finish;  // where the sweeps write y itself
     Lookahead lookahead = {};
   };
 
@@ -149,14 +155,14 @@ class Stencil final : public ImageKernel {
                {{input_.in(scratch), input_pitch_}, padding},
                {{other_.in(scratch), writes_filter_ ? output_pitch_ : input_pitch_}, 0},
                {output_.in(scratch), output_pitch_},
-               {other_.in(scratch), output_pitch_}};
+               {other_.in(scratch), output_pitch_},
+               can_finish_ ? operands.sink.as_finish() : std::nullopt};
     open_slot(operands.sink, task.slice, task.blocks.first, task.blocks.count);
     if (writes_filter_) {
       fill(0, {.blocks = task.blocks.count, .rows = taps_},
            {partial_sums_.of(task.slice, operands).from(task.blocks.first, 0)});
     }
-    const int64_t step =
-        expansion_ ? even_size(task.blocks.count, expansion_->panel_blocks()) : block_step_;
+    const int64_t step = block_step_;
     for (int64_t block = task.blocks.first; block < task.blocks.end(); block += step) {
       const Range blocks = task.blocks.from(block, step);
       for (int64_t index = task.rows.first; index < task.rows.end(); ++index) {
@@ -165,35 +171,27 @@ class Stencil final : public ImageKernel {
         } else {
           plan_ahead(job, task.rows.first - 1, task.blocks.from(blocks.end(), step));
         }
-        const Patch at = patches_.at(index);
-        if (expansion_) {
-          expand_patch(job, at, blocks, scratch);
-        } else {
-          compute_patch(job, operands.input, {walk_.all_read(at), walk_.input, blocks}, at, blocks);
-        }
+        compute_patch(job, patches_.at(index), blocks);
       }
     }
   }
 
-  void expand_patch(Job& job, const Patch& at, Range panel, float* scratch) const {
-    const Patch read = walk_.all_read(at);
-    expansion_->compute(job.operands, Cutout(read, walk_.input, panel).rows(), panel, scratch,
-                        job.lookahead);
-    for (int64_t block = panel.first; block < panel.end(); block += block_step_) {
-      const Range blocks = panel.from(block, block_step_);
-      compute_patch(job, expansion_->source(job.operands, panel, block, scratch),
-                    Cutout(read, walk_.input, blocks).at_origin(), at, blocks);
-    }
-  }
-
-  void compute_patch(Job& job, const Source& source, const Cutout& read, const Patch& at,
-                     Range blocks) const {
+  void compute_patch(Job& job, const Patch& at, Range blocks) const {
     const Operands& operands = job.operands;
+    const Cutout read(walk_.all_read(at), walk_.input, blocks);
     const Cutout written(walk_.all_written(at), walk_.output, blocks);
-    job.input.stage(source, read, job.lookahead);
+    if (expansion_) {
+      expansion_->compute(operands, read.region(), job.input.pad(read), job.lookahead);
+    } else {
+      job.input.stage(operands.input, read, job.lookahead);
+    }
     if (writes_filter_) job.other.stage(operands.other, written, job.lookahead);
     if (operation_ == Operation::kRoute) job.other.stage(operands.other, read, job.lookahead);
 
+    const Region& place = written.region();
+    const Tile output = job.finish
+                            ? Tile{operands.sink.y.from(place.block, place.row), place.line_step}
+                            : job.output;
     for (int64_t block = 0; block < blocks.count; ++block) {
       for (size_t phase = 0; phase < walk_.phases.size(); ++phase) {
         const Sweep sweep = {
@@ -202,22 +200,25 @@ class Stencil final : public ImageKernel {
             .lines = at.count.line,
             .columns = at.count.column,
             .input = {walk_.input_step.column, walk_.input_step.line * input_pitch_},
-            .output = {walk_.output_step.column, walk_.output_step.line * output_pitch_}};
+            .output = {walk_.output_step.column, walk_.output_step.line * output.line_step},
+            .finish = job.finish.value_or(Finish{}).from((blocks.first + block) * kBlock)};
         const Point offset = walk_.phases[phase].offset;
-        apply(job, sweep, block, blocks.first + block, offset.line * output_pitch_ + offset.column);
+        const int64_t row = offset.line * output.line_step + offset.column;
+        apply(job, sweep, block, blocks.first + block, row, output.matrix.at(block, row));
       }
     }
 
-    if (writes_image_) written.unstage(job.output, operands.sink, job.slice, job.lookahead);
+    if (writes_image_ && !job.finish)
+      written.unstage(job.output, operands.sink, job.slice, job.lookahead);
     if (operands.winners.data != nullptr) {
       written.unstage(job.winners, {.y = operands.winners}, 0, job.lookahead);
     }
   }
 
   // `block` counts in the tiles, and `image_block` in the images.
-  void apply(Job& job, const Sweep& sweep, int64_t block, int64_t image_block, int64_t row) const {
+  void apply(Job& job, const Sweep& sweep, int64_t block, int64_t image_block, int64_t row,
+             float* output) const {
     const float* const input = job.input.at(block, 0);
-    float* const output = job.output.matrix.at(block, row);
     switch (operation_) {
       case Operation::kFilter:
         if (writes_filter_) {
@@ -253,6 +254,7 @@ class Stencil final : public ImageKernel {
   Operation operation_;
   bool writes_image_;
   bool writes_filter_;
+  bool can_finish_;
   int64_t batch_;
   int64_t taps_;
   Patches patches_;
