@@ -59,7 +59,7 @@ HWY_NOINLINE void correlate_strip(const Sweep& sweep, const float* input, const 
         const float* const at = in + run->offset * kBlock;
 #pragma GCC unroll 20
         for (int i = 0; i < (kColumns - 1) * kSpacing + kRun; ++i) {
-          const Vector x = load(at + i * load_step);
+          const Vector x = load_once(at + i * load_step);
 #pragma GCC unroll 7
           for (int t = 0; t < kRun; ++t) {
             const int column = (i - t) / kSpacing;

@@ -38,6 +38,15 @@ HWY_INLINE Vector clamp(Vector x, float low, float high) {
   return hn::Min(splat(high), hn::Max(splat(low), x));
 }
 
+// For a value with several uses, each of which GCC would give its own load on x86.
+HWY_INLINE Vector load_once(const float* from) {
+  Vector value = load(from);
+#if HWY_ARCH_X86
+  asm("" : "+v"(value.raw));
+#endif
+  return value;
+}
+
 // For the sums of some vectors of columns, from `column` on.
 template <size_t kVectors, size_t kRows>
 HWY_INLINE void finish_sums(const Finish& finish, int64_t column,

@@ -5,28 +5,21 @@
 #include <cstring>
 
 #include "graph/error.h"
+#include "kernels/float_mode.h"
+#include "kernels/simd/update.h"
+#include "runtime/buffer.h"
 
 namespace hone::core {
 namespace {
 
-template <typename T>
-T load(std::span<const std::byte> elements, size_t index) {
-  T element;
-  std::memcpy(&element, elements.data() + index * sizeof(T), sizeof(T));
-  return element;
-}
-
-// Runs of a fixed length, with no branch in them, are vectorised even at GCC's -O2.
-constexpr size_t kRunLength = 256;
-
-bool is_finite_run(std::span<const std::byte> floats, size_t first) {
-  constexpr uint32_t kExponent = 0x7F800000;
-  constexpr uint32_t kExponentUnit = 0x00800000;
-  uint32_t carries = 0;  // into the sign bit, from an exponent of all ones
-  for (size_t i = 0; i < kRunLength; ++i) {
-    carries |= (load<uint32_t>(floats, first + i) & kExponent) + kExponentUnit;
-  }
-  return carries >> 31 == 0;
+// So many at the start are known to be. It is none where their squares overflow.
+size_t finite_elements(std::span<const std::byte> floats) {
+  if (reinterpret_cast<uintptr_t>(floats.data()) % alignof(float) != 0) return 0;
+  const kernels::FlushDenormals flush_denormals;
+  const int64_t rows = std::ssize(floats) / bytes_of(kBlock);
+  const float sum =
+      kernels::sum_of_squares(reinterpret_cast<const float*>(floats.data()), rows, kBlock);
+  return std::isfinite(sum) ? rows * kBlock : 0;
 }
 
 bool reads_every_pixel(const Window& window, const Shape& image) {
@@ -45,10 +38,9 @@ bool reads_every_pixel(const Window& window, const Shape& image) {
 
 void check_finite(std::string_view input, std::span<const std::byte> floats) {
   const size_t count = floats.size() / sizeof(float);
-  size_t index = 0;
-  while (index + kRunLength <= count && is_finite_run(floats, index)) index += kRunLength;
-  for (; index < count; ++index) {
-    const auto value = load<float>(floats, index);
+  for (size_t index = finite_elements(floats); index < count; ++index) {
+    float value = 0;
+    std::memcpy(&value, &floats[index * sizeof(float)], sizeof(float));
     if (!std::isfinite(value)) {
       fail(ErrorKind::kNotFinite, "input \"", input, "\" holds ",
            std::isnan(value) ? "a NaN" : "an infinity", " at element ", index);
