@@ -94,20 +94,26 @@ class DirectFilterGradient final : public ImageKernel {
     const int64_t step = even_size(all_rows.count, tile_rows_, kRowUnit);
     for (int64_t row = all_rows.first; row < all_rows.end(); row += step) {
       const Range rows = all_rows.from(row, step);
-      stage(job.operands.input, region_of(job.output.blocks, rows), {dy_.in(job.scratch)},
-            job.lookahead);
+      const ConstMatrix dy = staged_dy(job, rows);
       plan_ahead(job, rows, all_rows.from(rows.end(), step));
-      add_filter_gradient(job, rows);
-      if (with_data_gradient_) store_data_gradient(job, rows);
+      add_filter_gradient(job, rows, dy);
+      if (with_data_gradient_) store_data_gradient(job, rows, dy);
     }
   }
 
-  void add_filter_gradient(Job& job, Range rows) const {
+  [[nodiscard]] ConstMatrix staged_dy(Job& job, Range rows) const {
+    const Source& dy = job.operands.input;
+    if (dy.is_plain()) return dy.x.matrix.from(job.output.blocks.first, rows.first);
+    stage(dy, region_of(job.output.blocks, rows), {dy_.in(job.scratch)}, job.lookahead);
+    return dy_.in(job.scratch);
+  }
+
+  void add_filter_gradient(Job& job, Range rows, ConstMatrix dy) const {
     for (const Walk::Tap& tap : walk_.phases.front().taps) {
       const ConstMatrix x = gather(job.operands.other, walk_, {&tap, 1}, rows, job.task.blocks,
                                    x_.in(job.scratch), job.lookahead);
       multiply_transposed({.a = x,
-                           .b = dy_.in(job.scratch),
+                           .b = dy,
                            .c = job.gradient.from(0, tap.index * inputs_.width),
                            .rows = job.channels,
                            .columns = job.output.channels,
@@ -118,13 +124,13 @@ class DirectFilterGradient final : public ImageKernel {
   }
 
   // The tile of x has served, so dx takes its place, a panel at a time.
-  void store_data_gradient(Job& job, Range rows) const {
+  void store_data_gradient(Job& job, Range rows, ConstMatrix dy) const {
     if (rows.first == job.task.rows.first) {
       transpose(filter_of(job), transposed_.in(job.scratch), job.channels, outputs_.width);
     }
     for (int64_t done = 0; done < job.channels;) {
       const int64_t width = panel_columns(job.channels - done);
-      multiply({.a = dy_.in(job.scratch),
+      multiply({.a = dy,
                 .b = transposed_.in(job.scratch).from(done / kBlock, 0),
                 .c = x_.in(job.scratch),
                 .rows = rows.count,
