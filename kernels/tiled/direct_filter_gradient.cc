@@ -32,12 +32,12 @@ class DirectFilterGradient final : public ImageKernel {
                                static_cast<double>(products * shape.taps()) * kStageCost,
                   .row_cost = static_cast<double>(dy_blocks) * (kStageCost + 2 * kFetchCost),
                   .block_cost = static_cast<double>(held) * (kFetchCost + kTransposeCost),
-                  .most_blocks = std::max(machine.l2_floats / 2 / (held * kBlock),
+                  .most_blocks = std::max(machine.l2_floats * 3 / 4 / (held * kBlock),
                                           with_data_gradient ? kMaxPanelBlocks : 1)},
                  machine);
 
     const int64_t blocks = std::min(grid_.most_blocks(), blocks_of(inputs_.width));
-    tile_rows_ = tile_rows((dy_blocks + products * blocks) * kBlock, 3 * kRowUnit, machine);
+    tile_rows_ = tile_rows((dy_blocks + products * blocks) * kBlock, 4 * kRowUnit, machine);
     const int64_t rows = std::min(tile_rows_, grid_.most_rows());
     dy_ = own.add(dy_blocks, rows);
     x_ = own.add(blocks, rows);
