@@ -5,18 +5,12 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/simd/functions-inl.h"
-#include "kernels/simd/lookahead.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace hone::kernels::HWY_NAMESPACE {
 namespace {
 
 enum Gate { kInputGate, kOutputGate, kForgetGate, kCandidate };
-
-// A step's rows are too short a run for the processor's own prefetching.
-HWY_INLINE void fetch(ConstMatrix matrix, int64_t block, int64_t floats) {
-  Lookahead::Cursor::from(matrix.at(block, 0), floats).fetch();
-}
 
 }  // namespace
 
@@ -28,8 +22,6 @@ void lstm_cell_rows(const LstmStep& step) {
     for (int64_t i = 0; i < floats; i += kLanes) {
       const Vector sum = load(s.recurrent.at(block, 0) + i) + load(s.projected.at(block, 0) + i);
       store(function.value(sum), s.gates.at(block, 0) + i);
-      fetch(s.projected, block, i + s.ahead);
-      fetch(s.gates, block, i + s.ahead);
     }
   };
   for (int64_t block = 0; block < s.blocks; ++block) {
@@ -44,9 +36,6 @@ void lstm_cell_rows(const LstmStep& step) {
       store(cell, s.cell.at(block, 0) + i);
       store(gate(kOutputGate) * Tanh::value(cell), s.hidden.at(block, 0) + i);
       store(load(s.earlier_hidden.at(block, 0) + i), s.first_hidden.at(block, 0) + i);
-      fetch(s.first_hidden, block, i + s.ahead);
-      fetch(s.cell, block, i + s.ahead);
-      fetch(s.hidden, block, i + s.ahead);
     }
   }
 }
@@ -72,12 +61,6 @@ void lstm_cell_gradient_rows(const LstmGradientStep& step) {
       give(kForgetGate, Sigmoid::chain(dcell * of(s.earlier_cell), forget));
       give(kCandidate, Tanh::chain(dcell * input, candidate));
       store(dcell * forget, s.dcell.at(block, 0) + i);
-      fetch(s.dy, block, i + s.ahead);
-      fetch(s.earlier_cell, block, i + s.ahead);
-      for (const Gate gate : {kInputGate, kOutputGate, kForgetGate, kCandidate}) {
-        fetch(s.gates, gate * s.blocks + block, i + s.ahead);
-        fetch(s.dsums, gate * s.blocks + block, i + s.ahead);
-      }
     }
   }
 }

@@ -19,7 +19,6 @@ struct LstmStep {
   Matrix gates;
   Matrix cell;
   Matrix hidden;
-  int64_t ahead;  // the floats from a sequence's rows here to those of the next call, to prefetch
 };
 
 struct LstmGradientStep {
@@ -32,7 +31,6 @@ struct LstmGradientStep {
   ConstMatrix earlier_cell;
   Matrix dcell;  // from the step after, and then for the one before
   Matrix dsums;
-  int64_t ahead;
 };
 
 void lstm_cell(const LstmStep& step);

@@ -12,6 +12,7 @@ constexpr int64_t kGates = 4;
 // A task reads the whole filter at each step, so it should have a register tile's rows.
 constexpr int64_t kLeastRows = 4;
 constexpr int64_t kMostRows = 48;
+constexpr int64_t kRunRows = 64;  // two stretches of them have to stay in L2
 
 }  // namespace
 
@@ -33,6 +34,20 @@ double LstmKernel::flops() const {
          static_cast<double>(shape_.features * shape_.features);
 }
 
+// One step's rows are too short a run to fetch. So steps go in stretches, and each step of one
+// takes some blocks of the whole next one.
+void LstmKernel::plan_ahead(const float* sequence, int64_t blocks, Range samples, int64_t done,
+                            bool in_reverse, Lookahead& lookahead) const {
+  const int64_t length = divide_up(kRunRows, group_);
+  const Range share = Range{0, blocks}.part(done % length, length);
+  Range next = Range{0, shape_.steps}.from((done / length + 1) * length, length);
+  if (next.count <= 0) return;
+  if (in_reverse) next.first = shape_.steps - next.end();
+  const int64_t lowest = shape_.backwards ? next.end() - 1 : next.first;
+  lookahead.add(at_step(sequence, samples, lowest).from(share.first, 0), share.count,
+                next.count * group_);
+}
+
 void LstmKernel::run(const Forward& operands, const Scratch& scratch, ThreadPool& pool) const {
   const int64_t features = shape_.features;
   pool.run(shape_.groups * parts_, [&](int64_t task, int thread) {
@@ -50,9 +65,12 @@ void LstmKernel::run(const Forward& operands, const Scratch& scratch, ThreadPool
                              at_step(operands.starts, samples, i),
                              at_step(operands.gates, samples, i),
                              at_step(operands.cells, samples, i),
-                             at_step(operands.hidden, samples, i),
-                             step_floats()};
+                             at_step(operands.hidden, samples, i)};
       Lookahead lookahead;
+      for (const float* gates : {operands.projected, static_cast<const float*>(operands.gates)})
+        plan_ahead(gates, kGates * blocks_, samples, i, false, lookahead);
+      for (const float* states : {operands.starts, operands.cells, operands.hidden})
+        plan_ahead(states, blocks_, samples, i, false, lookahead);
       multiply({hidden,
                 {operands.filter, features * kBlock},
                 product,
@@ -83,8 +101,13 @@ void LstmKernel::run(const Backward& operands, const Scratch& /*scratch*/, Threa
           {samples.count, blocks_, at_step(operands.dy, samples, i), dhidden,
            at_step(operands.gates, samples, i), at_step(operands.cells, samples, i),
            i > 0 ? at_step(operands.cells, samples, i - 1) : state(operands.first_cell, samples),
-           dcell, dsums, -step_floats()});
+           dcell, dsums});
       Lookahead lookahead;
+      const int64_t done = shape_.steps - 1 - i;
+      for (const float* gates : {operands.gates, static_cast<const float*>(operands.dsums)})
+        plan_ahead(gates, kGates * blocks_, samples, done, true, lookahead);
+      for (const float* states : {operands.dy, operands.cells})
+        plan_ahead(states, blocks_, samples, done, true, lookahead);
       multiply({dsums,
                 {operands.transposed_filter, kGates * features * kBlock},
                 dhidden,

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "kernels/simd/lookahead.h"
 #include "kernels/thread_pool.h"
 #include "kernels/tiled/machine.h"
 #include "kernels/tiled/range.h"
@@ -55,9 +56,9 @@ class LstmKernel {
   [[nodiscard]] double flops() const;
 
  private:
-  [[nodiscard]] int64_t step_floats() const {
-    return (shape_.backwards ? -1 : 1) * group_ * kBlock;
-  }
+  // Lists a share of what some later steps will touch of a sequence, which has `blocks`.
+  void plan_ahead(const float* sequence, int64_t blocks, Range samples, int64_t done,
+                  bool in_reverse, Lookahead& lookahead) const;
   [[nodiscard]] Range samples_of(int64_t task) const {
     return Range{task / parts_ * group_, group_}.part(task % parts_, parts_);
   }
