@@ -60,7 +60,10 @@ kernels::Machine with_one_thread(kernels::Machine machine) {
 class CpuBackend final : public HostBackend {
  public:
   explicit CpuBackend(const kernels::Machine& machine)
-      : device_(machine), one_thread_(with_one_thread(machine)) {}
+      : device_(machine), one_thread_(with_one_thread(machine)) {
+    // In a run by sample, the same core reads an image next and then reuses its memory.
+    one_thread_.most_cached_floats *= 4;
+  }
 
   std::vector<Launch> schedule(Graph& graph,
                                const std::function<bool(const Value&)>& is_settled) override {

@@ -19,6 +19,9 @@ struct CpuDevice {
 
   kernels::Machine machine;
   kernels::ThreadPool pool;
+  // A larger image outgrows the cores' own caches, so it is streamed out. That saves fetching its
+  // memory, from the last cache or from another core, only to overwrite it.
+  int64_t most_cached_floats = 512 << 10;
 };
 
 }  // namespace hone::core

@@ -13,13 +13,10 @@ namespace {
 // Merging so many slots takes about as long as handing them to another thread.
 constexpr int64_t kLeastTaskSlots = 64;
 
-// A larger image outgrows the cores' own caches, so it is streamed out. That saves fetching its
-// memory, from the last cache or from another core, only to overwrite it.
-constexpr int64_t kMostCachedFloats = 512 << 10;
-
 }  // namespace
 
-FusedOperands::FusedOperands(const Graph& graph, const Launch& launch, int64_t slots)
+FusedOperands::FusedOperands(const Graph& graph, const Launch& launch, int64_t slots,
+                             int64_t most_cached_floats)
     : epilogue_(launch.epilogue.value_or(Epilogue{})),
       slots_(slots),
       filter_gradient_(launch.filter_gradient) {
@@ -39,6 +36,7 @@ FusedOperands::FusedOperands(const Graph& graph, const Launch& launch, int64_t s
   const Shape y = graph.shape(launch.is_pass ? launch.prologues[0].x.image : node.outputs[0]);
   output_rows_ = y[0] * y[2] * y[3];
   output_blocks_ = divide_up(y[1], kBlock);
+  streams_ = epilogue_.y != kNoValue && output_rows_ * output_blocks_ * kBlock > most_cached_floats;
   if (node.as<Conv>() != nullptr || node.as<ConvDataGrad>() != nullptr) filter_ = node.inputs[1];
   if (node.as<ConvFilterGrad>() != nullptr) {
     filter_gradient_ = node.outputs[0];
@@ -88,9 +86,8 @@ kernels::Sink FusedOperands::sink(const Memory& memory) const {
                         .scale = memory[epilogue_.scale],
                         .shift = memory[epilogue_.shift],
                         .addend = matrix_of(memory, epilogue_.addend),
-                        .gate = matrix_of(memory, epilogue_.gate)};
-  sink.streams =
-      epilogue_.y != kNoValue && output_rows_ * output_blocks_ * kBlock > kMostCachedFloats;
+                        .gate = matrix_of(memory, epilogue_.gate),
+                        .streams = streams_};
   if (epilogue_.activation) sink.activation = kernel_argument(*epilogue_.activation);
   if (const auto& node = epilogue_.reduction) {
     using enum kernels::ChannelSums::Kind;

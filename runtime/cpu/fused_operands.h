@@ -13,7 +13,8 @@ namespace hone::core {
 class FusedOperands {
  public:
   // The kernel fills so many slots with channel sums, at the start of the scratch.
-  FusedOperands(const Graph& graph, const Launch& launch, int64_t slots);
+  FusedOperands(const Graph& graph, const Launch& launch, int64_t slots,
+                int64_t most_cached_floats);
 
   [[nodiscard]] int64_t slot_floats() const;
 
@@ -43,6 +44,7 @@ class FusedOperands {
   Epilogue epilogue_;
   int64_t output_rows_ = 0;
   int64_t output_blocks_ = 0;
+  bool streams_ = false;
   int64_t slots_;
   ValueId filter_ = kNoValue;
   ValueId filter_gradient_;

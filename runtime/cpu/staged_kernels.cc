@@ -92,7 +92,7 @@ Kernel compile_staged(const Graph& graph, const Launch& scheduled, CpuDevice& de
   const Launch launch = with_stem_where_it_fits(graph, scheduled);
   const std::shared_ptr<const kernels::ImageKernel> kernel =
       make_image_kernel(graph, launch, device.machine);
-  const FusedOperands fused(graph, launch, kernel->slots);
+  const FusedOperands fused(graph, launch, kernel->slots, device.most_cached_floats);
   const int64_t shared = fused.slot_floats();
   return {.name = kernel->name + describe(launch.epilogue.value_or(Epilogue{})),
           .run =
