@@ -39,10 +39,10 @@ class Hasher {
 
   void add(const LazyTensor& tensor) { add(tensor.make()); }
 
+  void add(const Integers& values) { add_list(values); }
   template <typename T>
   void add(const std::vector<T>& values) {
-    add_count(values.size());
-    for (const T& value : values) add(value);
+    add_list(values);
   }
 
   template <typename T>
@@ -57,6 +57,11 @@ class Hasher {
   [[nodiscard]] uint64_t result() const { return XXH3_64bits_digest(&state_); }
 
  private:
+  void add_list(const auto& values) {
+    add_count(values.size());
+    for (const auto& value : values) add(value);
+  }
+
   XXH3_state_t state_ = {};
 };
 

@@ -93,7 +93,7 @@ std::pair<std::string, Attribute> read_attribute(std::string_view message, Scope
   int64_t integer = 0;
   std::string_view bytes;
   std::vector<float> reals;
-  std::vector<int64_t> integers;
+  Integers integers;
   std::vector<std::string> strings;
   for (Fields field(message); field.next();) {
     const uint32_t number = field.number();

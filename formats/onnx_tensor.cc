@@ -37,7 +37,7 @@ Bytes read_typed_elements(std::string_view message, DataType type) {
   const uint32_t number = field_of_elements(type);
   const size_t width = size_of(type);
   Bytes bytes;
-  std::vector<int64_t> integers;
+  Integers integers;
   for (Fields field(message); field.next();) {
     if (field.number() != number) continue;
     if (number == tensor::kFloatData || number == tensor::kDoubleData) {

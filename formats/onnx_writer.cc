@@ -85,7 +85,7 @@ uint32_t write_attribute_value(FileParts& message, const Attribute& value) {
     for (const float each : *reals) fields.add_float(attribute::kFloats, each);
     return attribute::kFloats;
   }
-  if (const auto* integers = std::get_if<std::vector<int64_t>>(&value)) {
+  if (const auto* integers = std::get_if<Integers>(&value)) {
     for (const int64_t each : *integers) fields.add_int64(attribute::kInts, each);
     return attribute::kInts;
   }

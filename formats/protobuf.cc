@@ -100,7 +100,7 @@ std::string_view Fields::bytes() const {
   return payload_;
 }
 
-void Fields::append_integers(std::vector<int64_t>& values) const {
+void Fields::append_integers(Integers& values) const {
   if (type_ != WireType::length_delimited) expect(WireType::varint);
   for (std::string_view rest = payload_; !rest.empty();) values.push_back(take_varint(rest));
 }

@@ -15,6 +15,8 @@
 
 #include "formats/file.h"
 
+#include "graph/shape.h"
+
 namespace hone::core {
 
 class Fields {
@@ -31,7 +33,7 @@ class Fields {
   [[nodiscard]] std::string_view bytes() const;
 
   // One occurrence of a repeated field, which holds one value or, packed, any number.
-  void append_integers(std::vector<int64_t>& values) const;
+  void append_integers(Integers& values) const;
   void append_reals(std::vector<float>& values) const;
   // The same for values of `width` bytes each, 4 or 8, as they lie in the message.
   [[nodiscard]] std::string_view fixed_values(size_t width) const;

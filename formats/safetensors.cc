@@ -75,7 +75,7 @@ T field_of(const std::map<std::string, T>& fields, const std::string& key) {
 }
 
 Tensor read_stored_tensor(const HeaderEntry& entry, InputFile& file, ByteRange data) {
-  const std::vector<int64_t> range = field_of(entry.counts, "data_offsets");
+  const Integers range = field_of(entry.counts, "data_offsets");
   if (range.size() != 2 || range[0] > range[1]) {
     fail(ErrorKind::kBadFile, "its data_offsets are not a range");
   }

@@ -18,7 +18,7 @@ std::string to_json(const std::string& string) try {
   fail(ErrorKind::kInvalidArgument, "names in safetensors must be UTF-8: ", error.what());
 }
 
-std::string to_json(const std::vector<int64_t>& counts) {
+std::string to_json(const Integers& counts) {
   std::string list;
   for (const int64_t count : counts) list += (list.empty() ? "" : ",") + std::to_string(count);
   return '[' + list + ']';

@@ -6,12 +6,13 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "graph/shape.h"
 
 namespace hone::core {
 
 struct HeaderEntry {
   std::map<std::string, std::string> texts;
-  std::map<std::string, std::vector<int64_t>> counts;
+  std::map<std::string, Integers> counts;
 };
 
 using SafetensorsHeader = std::map<std::string, HeaderEntry>;

@@ -4,29 +4,29 @@
 #include <functional>
 #include <queue>
 #include <string_view>
-#include <unordered_map>
 
+#include "graph/name_table.h"
 #include "graph/subgraphs.h"
 
 namespace hone::core {
 
 void sort_operators(Model& model) {
   std::vector<Operator>& operators = model.operators;
-  std::unordered_map<std::string_view, size_t> producers;
+  NameMap<int> producers;
   for (size_t i = 0; i < operators.size(); ++i) {
     for (const std::string& output : operators[i].outputs) {
-      if (!output.empty()) producers.emplace(output, i);
+      if (!output.empty() && !producers.contains(output)) producers[output] = static_cast<int>(i);
     }
   }
 
-  std::vector<std::vector<size_t>> readers(operators.size());
+  std::vector<ShortList<int>> readers(operators.size());
   std::vector<size_t> awaited(operators.size());
   std::priority_queue<size_t, std::vector<size_t>, std::greater<>> ready;
   for (size_t i = 0; i < operators.size(); ++i) {
     for (const std::string_view name : names_read_by(operators[i])) {
-      const auto producer = producers.find(name);
-      if (producer == producers.end()) continue;
-      readers[producer->second].push_back(i);
+      const int* producer = producers.find(name);
+      if (producer == nullptr) continue;
+      readers[*producer].push_back(static_cast<int>(i));
       ++awaited[i];
     }
     if (awaited[i] == 0) ready.push(i);
@@ -36,7 +36,7 @@ void sort_operators(Model& model) {
   while (!ready.empty()) {
     order.push_back(ready.top());
     ready.pop();
-    for (const size_t reader : readers[order.back()]) {
+    for (const int reader : readers[order.back()]) {
       if (--awaited[reader] == 0) ready.push(reader);
     }
   }

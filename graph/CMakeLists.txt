@@ -6,10 +6,12 @@ hone_library(hone_graph
     layout.cc
     mend_names.cc
     model.cc
+    name_table.cc
     primitives.cc
     printable.cc
     shape.cc
     shape_rules.cc
+    short_list.cc
     subgraphs.cc
     tensor.cc
     window_rules.cc

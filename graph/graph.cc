@@ -24,6 +24,7 @@ bool exists(const Graph& graph, ValueId value) {
 std::vector<Shape> shapes_by_rule(const Graph& graph, const Node& node) {
   try {
     std::vector<Shape> inputs;
+    inputs.reserve(node.inputs.size());
     for (const ValueId input : node.inputs) {
       if (!exists(graph, input)) {
         fail(ErrorKind::kInternal, name_of(node.primitive), " reads a value that does not exist");
@@ -121,7 +122,7 @@ ValueId Graph::add_state(const std::string& name, Shape shape) {
   return value;
 }
 
-std::vector<ValueId> Graph::add_node(Primitive primitive, std::vector<ValueId> node_inputs) {
+ValueIds Graph::add_node(Primitive primitive, ValueIds node_inputs) {
   Node node = {.primitive = std::move(primitive),
                .inputs = std::move(node_inputs),
                .outputs = {},
@@ -133,7 +134,7 @@ std::vector<ValueId> Graph::add_node(Primitive primitive, std::vector<ValueId> n
   return nodes.back().outputs;
 }
 
-ValueId Graph::add(Primitive primitive, std::vector<ValueId> node_inputs) {
+ValueId Graph::add(Primitive primitive, ValueIds node_inputs) {
   return add_node(std::move(primitive), std::move(node_inputs)).at(0);
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "graph/layout.h"
+#include "graph/origin.h"
 #include "graph/primitives.h"
 #include "graph/tensor.h"
 
@@ -15,6 +16,7 @@ namespace hone::core {
 
 using ValueId = int32_t;  // an index into Graph::values
 inline constexpr ValueId kNoValue = -1;
+using ValueIds = ShortList<ValueId>;
 
 enum class Role {
   kComputed,
@@ -33,9 +35,9 @@ struct Value {
 
 struct Node {
   Primitive primitive;
-  std::vector<ValueId> inputs;
-  std::vector<ValueId> outputs;
-  std::string origin;  // the model's operator that it stems from, for messages and profiles
+  ValueIds inputs;
+  ValueIds outputs;
+  Origin origin;
 
   template <typename P>
   [[nodiscard]] const P* as() const {
@@ -50,9 +52,9 @@ struct Node {
 struct Graph {
   std::vector<Value> values;  // may hold values that no node uses any more
   std::vector<Node> nodes;
-  std::vector<ValueId> inputs;
-  std::vector<ValueId> outputs;
-  std::string origin;                               // given to the nodes that are added next
+  ValueIds inputs;
+  ValueIds outputs;
+  Origin origin;                                    // given to the nodes that are added next
   std::unordered_map<std::string, ValueId> states;  // by name; kept by add_state
 
   ValueId add_input(std::string name, Shape shape);
@@ -61,9 +63,9 @@ struct Graph {
   ValueId add_state(const std::string& name, Shape shape);
   // Appends a node, with new values of the shapes that its rule gives, and returns those.
   // Where the inputs do not fit, it fails, naming `origin`, and leaves the graph as it was.
-  std::vector<ValueId> add_node(Primitive primitive, std::vector<ValueId> node_inputs);
+  ValueIds add_node(Primitive primitive, ValueIds node_inputs);
   // The same, for the first output alone.
-  ValueId add(Primitive primitive, std::vector<ValueId> node_inputs);
+  ValueId add(Primitive primitive, ValueIds node_inputs);
 
   // A copy, as adding values would leave a reference dangling.
   [[nodiscard]] Shape shape(ValueId value) const { return values[value].shape; }

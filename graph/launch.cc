@@ -6,7 +6,7 @@
 namespace hone::core {
 
 Launch launch_of(const Node& node) {
-  std::vector<ValueId> reads = node.inputs;
+  ValueIds reads = node.inputs;
   std::sort(reads.begin(), reads.end());
   reads.erase(std::unique(reads.begin(), reads.end()), reads.end());
   return {.node = node, .reads = std::move(reads), .writes = node.outputs};
@@ -15,7 +15,7 @@ Launch launch_of(const Node& node) {
 void for_each_value(Launch& launch, const std::function<void(ValueId&)>& visit) {
   const auto values = [&](auto&... each) { ((each != kNoValue ? visit(each) : void()), ...); };
   const auto scaled = [&](Scaled& x) { values(x.image, x.scale, x.shift); };
-  const auto lists = [&](std::vector<ValueId>& in, std::vector<ValueId>& out) {
+  const auto lists = [&](ValueIds& in, ValueIds& out) {
     for (ValueId& value : in) visit(value);
     for (ValueId& value : out) visit(value);
   };

@@ -46,9 +46,9 @@ struct Epilogue {
 // Values that its parts pass among themselves never reach memory. The launch of a view calls no
 // kernel: its output is its input's memory.
 struct Launch {
-  Node node;                   // that the rest is fused around, and that names the launch
-  std::vector<ValueId> reads;  // from memory
-  std::vector<ValueId> writes;
+  Node node;       // that the rest is fused around, and that names the launch
+  ValueIds reads;  // from memory
+  ValueIds writes;
 
   // In place of the node's first inputs. A Sum with two sums their product. A ConvDataGrad's second
   // is the x of `filter_gradient`.

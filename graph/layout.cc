@@ -108,13 +108,13 @@ int64_t span_of(const Shape& shape, const Layout& layout) {
 }  // namespace
 
 Layout Layout::row_major(const Shape& shape) {
-  std::vector<int> order(shape.size());
+  ShortList<int> order(shape.size());
   std::iota(order.begin(), order.end(), 0);
   return ordered(shape, order);
 }
 
 Layout Layout::ordered(const Shape& shape, std::span<const int> order, int blocked_axis) {
-  Layout layout = {.strides = std::vector<int64_t>(shape.size()), .blocked_axis = blocked_axis};
+  Layout layout = {.strides = Integers(shape.size()), .blocked_axis = blocked_axis};
   int64_t stride = layout.blocked() ? kBlock : 1;
   for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
     layout.strides[*axis] = stride;
@@ -152,7 +152,7 @@ std::optional<Layout> reshaped(const Shape& from, const Layout& layout, const Sh
   if (element_count(from) == 0) return Layout::row_major(to);
 
   // The new axes, from the last, have to cut each run into whole parts.
-  Layout result = {.strides = std::vector<int64_t>(to.size())};
+  Layout result = {.strides = Integers(to.size())};
   const std::vector<Run> runs = runs_of(from, layout);
   auto run = runs.begin();
   int64_t taken = 1;  // of the run's extent

@@ -21,7 +21,7 @@ struct Layout {
   static constexpr int kNoAxis = -1;
 
   // In floats. The blocked axis's is from one block to the next.
-  std::vector<int64_t> strides;
+  Integers strides;
   int blocked_axis = kNoAxis;
 
   static Layout row_major(const Shape& shape);

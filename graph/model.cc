@@ -2,15 +2,14 @@
 
 #include <algorithm>
 #include <string_view>
-#include <unordered_set>
 
+#include "graph/name_table.h"
 #include "graph/primitives.h"
 
 namespace hone::core {
 namespace {
 
-template <typename T>
-std::string joined(const std::vector<T>& items) {
+std::string joined(const auto& items) {
   std::string result;
   for (size_t i = 0; i < items.size(); ++i) result += text(i > 0 ? ", " : "", items[i]);
   return result;
@@ -49,19 +48,18 @@ std::string describe(const Port& port) {
 }  // namespace
 
 std::string Operator::describe() const {
-  // Each node of a step graph holds a copy.
   constexpr size_t kLongestName = 200;
   const std::string_view whole = name.empty() && !outputs.empty() ? outputs.front() : name;
   size_t end = std::min(whole.size(), kLongestName);
   while (end > 0 && end < whole.size() && (whole[end] & 0xC0) == 0x80) --end;  // within UTF-8
-  return text(type, " \"", whole.substr(0, end), end < whole.size() ? "...\"" : "\"");
+  return (type + " \"").append(whole, 0, end).append(end < whole.size() ? "...\"" : "\"");
 }
 
 void verify(const Model& model) {
-  std::unordered_set<std::string_view> defined;
+  NameSet defined;
   for (const auto& [name, tensor] : model.constants) defined.insert(name);
   for (const Port& input : model.inputs) {
-    if (!defined.insert(input.name).second) {
+    if (!defined.insert(input.name)) {
       fail(ErrorKind::kBadFile, "input \"", input.name, "\" is defined twice");
     }
   }
@@ -73,7 +71,7 @@ void verify(const Model& model) {
       }
     }
     for (const std::string& output : op.outputs) {
-      if (!output.empty() && !defined.insert(output).second) {
+      if (!output.empty() && !defined.insert(output)) {
         fail(ErrorKind::kBadFile, op.describe(), " defines \"", output, "\" a second time");
       }
     }

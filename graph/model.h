@@ -18,9 +18,8 @@ namespace hone::core {
 
 struct Model;
 
-using Attribute =
-    std::variant<int64_t, float, std::string, Tensor, std::vector<int64_t>, std::vector<float>,
-                 std::vector<std::string>, std::shared_ptr<const Model>>;
+using Attribute = std::variant<int64_t, float, std::string, Tensor, Integers, std::vector<float>,
+                               std::vector<std::string>, std::shared_ptr<const Model>>;
 
 struct Operator {
   std::string type;

@@ -16,7 +16,7 @@ int64_t element_count(std::span<const int64_t> shape) {
     if (extent < 0) {
       fail(ErrorKind::kInvalidArgument, "shape ", to_string(shape), " has a negative extent");
     }
-    if (extent > kLimit / count) {
+    if (int64_t product = 0; __builtin_mul_overflow(count, extent, &product) || product > kLimit) {
       fail(ErrorKind::kInvalidArgument, "shape ", to_string(shape), " has too many elements");
     }
     // An empty tensor still has strides, so its other extents are held to the limit too.

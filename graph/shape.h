@@ -3,11 +3,13 @@
 #include <cstdint>
 #include <span>
 #include <string>
-#include <vector>
+
+#include "graph/short_list.h"
 
 namespace hone::core {
 
-using Shape = std::vector<int64_t>;
+using Integers = ShortList<int64_t>;
+using Shape = Integers;
 
 inline constexpr int kMaxRank = 8;
 

@@ -1,5 +1,8 @@
 #include "graph/subgraphs.h"
 
+#include <algorithm>
+#include "graph/name_table.h"
+
 namespace hone::core {
 
 std::vector<const Model*> subgraphs_of(const Operator& op) {
@@ -12,19 +15,22 @@ std::vector<const Model*> subgraphs_of(const Operator& op) {
   return subgraphs;
 }
 
-std::set<std::string_view> names_read_by(const Operator& op) {
-  std::set<std::string_view> names(op.inputs.begin(), op.inputs.end());
+std::vector<std::string_view> names_read_by(const Operator& op) {
+  std::vector<std::string_view> names(op.inputs.begin(), op.inputs.end());
   for (const Model* subgraph : subgraphs_of(op)) {
-    std::set<std::string_view> outer;
-    for (const Operator& inner : subgraph->operators) outer.merge(names_read_by(inner));
-    for (const Port& output : subgraph->outputs) outer.insert(output.name);
-    for (const Port& input : subgraph->inputs) outer.erase(input.name);
-    for (const auto& [name, constant] : subgraph->constants) outer.erase(name);
-    for (const Operator& inner : subgraph->operators) {
-      for (const std::string& output : inner.outputs) outer.erase(output);
-    }
-    names.merge(outer);
+    NameSet own;
+    for (const Port& input : subgraph->inputs) own.add(input.name);
+    for (const auto& [name, constant] : subgraph->constants) own.add(name);
+    for (const Operator& inner : subgraph->operators) own.insert(inner.outputs);
+    const auto read = [&](std::string_view name) {
+      if (!own.contains(name)) names.push_back(name);
+    };
+    for (const Operator& inner : subgraph->operators)
+      std::ranges::for_each(names_read_by(inner), read);
+    for (const Port& output : subgraph->outputs) read(output.name);
   }
+  std::sort(names.begin(), names.end());
+  names.erase(std::unique(names.begin(), names.end()), names.end());
   return names;
 }
 

@@ -160,9 +160,9 @@ void decode_all(DataType type, std::span<const std::byte> bytes, To* result) {
   });
 }
 
-template <typename To>
-std::vector<To> elements_as(DataType type, std::span<const std::byte> bytes) {
-  std::vector<To> result(bytes.size() / size_of(type));
+template <typename List>
+List elements_as(DataType type, std::span<const std::byte> bytes) {
+  List result(bytes.size() / size_of(type));
   decode_all(type, bytes, result.data());
   return result;
 }
@@ -233,9 +233,11 @@ std::span<const float> Tensor::floats() const {
   return {reinterpret_cast<const float*>(bytes().data()), bytes().size() / sizeof(float)};
 }
 
-std::vector<float> Tensor::to_floats() const { return elements_as<float>(type_, bytes()); }
+std::vector<float> Tensor::to_floats() const {
+  return elements_as<std::vector<float>>(type_, bytes());
+}
 
-std::vector<int64_t> Tensor::to_integers() const { return elements_as<int64_t>(type_, bytes()); }
+Integers Tensor::to_integers() const { return elements_as<Integers>(type_, bytes()); }
 
 Tensor Tensor::reshaped(Shape shape) const {
   if (element_count(shape) != size()) {

@@ -55,7 +55,7 @@ class Tensor {
   [[nodiscard]] std::span<const float> floats() const;
   // The elements of a tensor of any type, converted. Integers are cut toward zero and saturate.
   [[nodiscard]] std::vector<float> to_floats() const;
-  [[nodiscard]] std::vector<int64_t> to_integers() const;
+  [[nodiscard]] Integers to_integers() const;
   [[nodiscard]] Tensor reshaped(Shape shape) const;
 
  private:

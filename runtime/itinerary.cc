@@ -105,7 +105,7 @@ class ItineraryBuilder {
   Itinerary finish() && { return std::move(itinerary_); }
 
  private:
-  void add_owners_in_arena(const std::vector<ValueId>& values, std::vector<ValueId>& list) const {
+  void add_owners_in_arena(const ValueIds& values, ValueIds& list) const {
     for (const ValueId value : values) {
       if (is_in_arena_[schedule_.owners[value]]) list.push_back(schedule_.owners[value]);
     }
@@ -142,7 +142,7 @@ class ItineraryBuilder {
   [[nodiscard]] Itinerary::Call call_of(int launch, const TaskList& list,
                                         const Plan::Step& step) const {
     Itinerary::Call call = {.launch = launch, .scratch_offset = step.scratch_offset};
-    const std::vector<ValueId>& writes = list.tasks[step.task].writes;
+    const ValueIds& writes = list.tasks[step.task].writes;
     for (size_t i = 0; i < writes.size(); ++i) {
       for (const ValueId name : names_[writes[i]]) {
         call.results.push_back({name, step.write_offsets[i]});
@@ -160,7 +160,7 @@ class ItineraryBuilder {
   }
 
   const Schedule& schedule_;
-  std::vector<std::vector<ValueId>> names_;
+  std::vector<ValueIds> names_;
   std::vector<int64_t> floats_;  // by ValueId
   std::vector<bool> is_in_arena_;
   Itinerary itinerary_;
@@ -177,8 +177,8 @@ Itinerary make_itinerary(const Schedule& schedule, Backend& backend, const Plann
   return std::move(builder).finish();
 }
 
-std::vector<std::vector<ValueId>> names_of_owners(const Schedule& schedule) {
-  std::vector<std::vector<ValueId>> names(schedule.owners.size());
+std::vector<ValueIds> names_of_owners(const Schedule& schedule) {
+  std::vector<ValueIds> names(schedule.owners.size());
   for (ValueId value = 0; value < std::ssize(names); ++value) {
     names[schedule.owners[value]].push_back(value);
   }

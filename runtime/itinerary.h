@@ -15,7 +15,7 @@ namespace hone::core {
 
 struct CompiledLaunch {
   Kernel kernel;
-  std::string origin;
+  Origin origin;
   std::vector<Shape> input_shapes;  // of the anchor
   std::vector<Shape> output_shapes;
   double bytes = 0;  // read and written
@@ -34,9 +34,9 @@ struct Itinerary {
     int64_t scratch_offset;
   };
   struct Input {
-    std::vector<ValueId> names;  // the input and its views
-    int64_t offset;              // of its copy in the arena
-    bool is_read_in_place;       // whether its readers can do with the caller's own floats
+    ValueIds names;         // the input and its views
+    int64_t offset;         // of its copy in the arena
+    bool is_read_in_place;  // whether its readers can do with the caller's own floats
     ChannelPicks picks = {};
   };
 
@@ -54,6 +54,6 @@ using Planner = std::function<Plan(const TaskList&)>;
 Itinerary make_itinerary(const Schedule& schedule, Backend& backend, const Planner& planner);
 
 // By ValueId: for an owner, itself and its views.
-std::vector<std::vector<ValueId>> names_of_owners(const Schedule& schedule);
+std::vector<ValueIds> names_of_owners(const Schedule& schedule);
 
 }  // namespace hone::core

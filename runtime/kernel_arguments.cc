@@ -38,7 +38,7 @@ kernels::DropoutMask kernel_argument(const Dropout& dropout, const float* key) {
           Mask::mix(std::bit_cast<uint32_t>(key[1]) + stream), dropout.ratio};
 }
 
-void check_indices(std::span<const float> indices, int64_t extent, const std::string& origin) {
+void check_indices(std::span<const float> indices, int64_t extent, const Origin& origin) {
   constexpr int kIndexDigits = 8;  // of 2^24
   const auto limit = static_cast<double>(extent);
   for (const float index : indices) {

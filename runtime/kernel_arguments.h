@@ -22,7 +22,7 @@ kernels::DropoutMask kernel_argument(const Dropout& dropout, const float* key);
 
 // Fails, naming `origin`, unless each is a whole number within an axis of this extent, from either
 // end.
-void check_indices(std::span<const float> indices, int64_t extent, const std::string& origin);
+void check_indices(std::span<const float> indices, int64_t extent, const Origin& origin);
 
 // `input` and `output` are the shapes of the forward direction's x and y.
 kernels::ConvShape conv_shape(const Conv& conv, const Shape& input, const Shape& output);

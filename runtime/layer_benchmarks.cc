@@ -33,14 +33,14 @@ BenchmarkLayer norm_layer(std::string name, const Shape& x) {
 Graph graph_of(const BenchmarkLayer& layer) {
   Graph graph;
   for (const Shape& shape : layer.inputs) graph.add_input("operand", shape);
-  std::vector<ValueId> operands = graph.inputs;
+  ValueIds operands = graph.inputs;
   graph.outputs = {graph.add(layer.primitive, operands)};
   if (!layer.backward) return graph;
 
   const ValueId y = graph.outputs.front();
   if (layer.is_first) operands.erase(operands.begin());
   graph.outputs = differentiate(graph, {{y, graph.add_input("dy", graph.shape(y))}}, operands);
-  graph.nodes.front().origin = kUntimed;
+  graph.nodes.front().origin = std::string(kUntimed);
   return graph;
 }
 
@@ -79,7 +79,7 @@ std::vector<BenchmarkLayer> benchmark_layers() {
 LayerBenchmark::LayerBenchmark(const BenchmarkLayer& layer, Backend& backend) {
   Graph graph = graph_of(layer);
   for (const ValueId input : graph.inputs) inputs_.push_back(noise(graph.shape(input)));
-  for (const std::vector<ValueId>* ends : {&graph.inputs, &graph.outputs}) {
+  for (const ValueIds* ends : {&graph.inputs, &graph.outputs}) {
     for (const ValueId value : *ends) {
       bytes_ += static_cast<double>(bytes_of(element_count(graph.shape(value))));
     }

@@ -35,7 +35,7 @@ Profile profile_program(Program& program, Arena& arena, std::span<const ArrayVie
     const CompiledLaunch& launch = itinerary.launches[itinerary.step[i].launch];
     profile.launches.push_back({
         .kernel = launch.kernel.name,
-        .origin = launch.origin,
+        .origin = launch.origin.str(),
         .shapes = describe_shapes(launch),
         .seconds = median(seconds[i]),
         .flops = launch.kernel.flops,

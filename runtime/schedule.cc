@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <set>
 #include <utility>
 
 #include "graph/limits.h"
@@ -10,14 +9,14 @@
 namespace hone::core {
 namespace {
 
-using ValueSet = std::set<ValueId>;
+using ValueSet = std::vector<bool>;  // by ValueId
 
 bool is_view(const Launch& launch) { return launch.node.is_view(); }
 
 bool is_commit(const Launch& launch) { return changes_state(launch.node.primitive); }
 
-std::vector<ValueId> find_owners(const Schedule& schedule) {
-  std::vector<ValueId> owners(schedule.graph.values.size());
+ValueIds find_owners(const Schedule& schedule) {
+  ValueIds owners(schedule.graph.values.size());
   std::iota(owners.begin(), owners.end(), 0);
   for (const Launch& launch : schedule.launches) {
     const Node& node = launch.node;
@@ -26,18 +25,17 @@ std::vector<ValueId> find_owners(const Schedule& schedule) {
   return owners;
 }
 
-ValueSet owners_read_by(const Schedule& schedule, const std::vector<int>& phase) {
-  ValueSet read;
+void add_owners_read_by(const Schedule& schedule, const std::vector<int>& phase, ValueSet& read) {
   for (const int index : phase) {
-    for (const ValueId value : schedule.launches[index].reads) read.insert(schedule.owners[value]);
+    for (const ValueId value : schedule.launches[index].reads) read[schedule.owners[value]] = true;
   }
-  return read;
 }
 
-std::vector<ValueId> with_role(const Graph& graph, const ValueSet& values, Role role) {
-  std::vector<ValueId> chosen;
-  std::copy_if(values.begin(), values.end(), std::back_inserter(chosen),
-               [&](ValueId value) { return graph.values[value].role == role; });
+ValueIds with_role(const Graph& graph, const ValueSet& values, Role role) {
+  ValueIds chosen;
+  for (ValueId value = 0; value < std::ssize(values); ++value) {
+    if (values[value] && graph.values[value].role == role) chosen.push_back(value);
+  }
   return chosen;
 }
 
@@ -90,20 +88,23 @@ Schedule make_schedule(Graph graph, Backend& backend,
   for (int index = 0; index < std::ssize(schedule.launches); ++index) {
     if (is_commit(schedule.launches[index])) schedule.commit.push_back(index);
   }
-  ValueSet used = owners_read_by(schedule, schedule.commit);
+  ValueSet used(schedule.owners.size());
+  add_owners_read_by(schedule, schedule.commit, used);
   schedule.changed_states = with_role(schedule.graph, used, Role::kState);
   const std::vector<bool> is_steady = hoist_steady_launches(schedule);
 
-  used.merge(owners_read_by(schedule, schedule.run));
-  for (const ValueId output : schedule.graph.outputs) used.insert(schedule.owners[output]);
-  schedule.kept = with_role(schedule.graph, used, Role::kComputed);
-  std::erase_if(schedule.kept, [&](ValueId value) { return !is_steady[value]; });
+  add_owners_read_by(schedule, schedule.run, used);
+  for (const ValueId output : schedule.graph.outputs) used[schedule.owners[output]] = true;
+  for (const ValueId value : with_role(schedule.graph, used, Role::kComputed)) {
+    if (is_steady[value]) schedule.kept.push_back(value);
+  }
 
-  ValueSet used_to_prepare = owners_read_by(schedule, schedule.prepare);
+  ValueSet used_to_prepare(schedule.owners.size());
+  add_owners_read_by(schedule, schedule.prepare, used_to_prepare);
   schedule.prepared_from = with_role(schedule.graph, used_to_prepare, Role::kState);
-  used.merge(used_to_prepare);
+  add_owners_read_by(schedule, schedule.prepare, used);
   schedule.states = with_role(schedule.graph, used, Role::kState);
-  const std::vector<ValueId> constants = with_role(schedule.graph, used, Role::kConstant);
+  const ValueIds constants = with_role(schedule.graph, used, Role::kConstant);
   schedule.kept.insert(schedule.kept.end(), constants.begin(), constants.end());
   return schedule;
 }

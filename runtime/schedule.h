@@ -18,7 +18,7 @@ namespace hone::core {
 struct Schedule {
   Graph graph;
   std::vector<Launch> launches;
-  std::vector<ValueId> owners;  // by ValueId; the value itself unless it is a view
+  ValueIds owners;  // by ValueId; the value itself unless it is a view
 
   // Indices into `launches`.
   std::vector<int> prepare;
@@ -26,10 +26,10 @@ struct Schedule {
   std::vector<int> commit;
 
   // Owners, each listed once.
-  std::vector<ValueId> states;          // all that it uses
-  std::vector<ValueId> prepared_from;   // the states that `prepare` reads
-  std::vector<ValueId> changed_states;  // by `commit`
-  std::vector<ValueId> kept;            // the constants, and the results of `prepare` that are used
+  ValueIds states;          // all that it uses
+  ValueIds prepared_from;   // the states that `prepare` reads
+  ValueIds changed_states;  // by `commit`
+  ValueIds kept;            // the constants, and the results of `prepare` that are used
 
   [[nodiscard]] int64_t floats(ValueId value) const;
   [[nodiscard]] int64_t kept_floats() const;

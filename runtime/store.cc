@@ -136,8 +136,8 @@ void Store::place(std::span<const Value> states) {
   flush();
 }
 
-std::map<std::string, int64_t> Store::sizes_after(std::span<const Value> states) const {
-  std::map<std::string, int64_t> sizes;
+NameMap<int64_t> Store::sizes_after(std::span<const Value> states) const {
+  NameMap<int64_t> sizes;
   for (const auto& [name, held] : entries_) sizes[name] = held.floats();
   for (const Value& state : states) sizes[state.name] = floats_for(state);
   return sizes;

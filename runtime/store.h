@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "graph/graph.h"
+#include "graph/name_table.h"
 #include "runtime/buffer.h"
 
 namespace hone::core {
@@ -71,7 +72,7 @@ class Store {
   void catch_up() const;
 
   // The floats that each tensor would take up after place(states).
-  [[nodiscard]] std::map<std::string, int64_t> sizes_after(std::span<const Value> states) const;
+  [[nodiscard]] NameMap<int64_t> sizes_after(std::span<const Value> states) const;
   [[nodiscard]] int64_t floats() const;
 
  private:

@@ -54,7 +54,7 @@ double error_of_node(const Graph& graph, const Node& node, const ValueTensors& v
                      const Store& after) {
   Graph alone;
   NamedTensors before;
-  std::vector<ValueId> operands;
+  ValueIds operands;
   for (const ValueId input : node.inputs) {
     const Value& value = graph.values[input];
     const bool is_changed = changes_state(node.primitive) && value.role == Role::kState;
@@ -109,7 +109,7 @@ Verification verify_backend(const Graph& graph, Backend& backend, std::span<cons
   const ValueTensors values = run_with_all_values(graph, backend, inputs, store);
   for (const Node& node : graph.nodes) {
     ++result.nodes;
-    note(node.origin, name_of(node.primitive), error_of_node(graph, node, values, store));
+    note(node.origin.str(), name_of(node.primitive), error_of_node(graph, node, values, store));
     if (!result.agrees) return result;
   }
 

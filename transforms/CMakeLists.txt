@@ -2,6 +2,7 @@ hone_library(hone_transforms
   USES hone_graph
   SOURCES
     append_optimizer.cc
+    append_updates.cc
     attach_loss.cc
     branches.cc
     bypass_expands.cc
@@ -43,6 +44,7 @@ hone_library(hone_transforms
     lowering/context.cc
     lowering/convolution.cc
     lowering/equation.cc
+    lowering/exact_integers.cc
     lowering/image.cc
     lowering/indexing.cc
     lowering/known_values.cc

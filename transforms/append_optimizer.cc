@@ -1,27 +1,39 @@
 #include "transforms/append_optimizer.h"
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
 #include "transforms/lowering/compose.h"
 
 namespace hone::core {
+namespace {
 
-std::string gradient_name(const std::string& parameter) { return "hone/grad/" + parameter; }
+constexpr const char* kGradient = "hone/grad/";
+constexpr const char* kVelocity = "hone/momentum_buffer/";
+constexpr const char* kMean = "hone/exp_avg/";
+constexpr const char* kMeanSquare = "hone/exp_avg_sq/";
+
+}  // namespace
+
+bool is_slot_name(std::string_view name) {
+  return std::ranges::any_of(std::array{kGradient, kVelocity, kMean, kMeanSquare},
+                             [&](const char* prefix) { return name.starts_with(prefix); });
+}
+
+std::string gradient_name(const std::string& parameter) { return kGradient + parameter; }
 
 std::vector<std::string> slot_names(const Optimizer& optimizer, const std::string& parameter) {
   std::vector<std::string> names;
-  if (optimizer.moments() == 1) names = {"hone/momentum_buffer/" + parameter};
-  if (optimizer.moments() == 2)
-    names = {"hone/exp_avg/" + parameter, "hone/exp_avg_sq/" + parameter};
+  if (optimizer.moments() == 1) names = {kVelocity + parameter};
+  if (optimizer.moments() == 2) names = {kMean + parameter, kMeanSquare + parameter};
   if (optimizer.keeps_gradient) names.push_back(gradient_name(parameter));
   return names;
 }
 
-void append_optimizer(Graph& graph, const std::vector<ValueId>& parameters,
-                      const std::vector<ValueId>& gradients, const Optimizer& optimizer,
-                      ValueId schedule) {
-  std::vector<ValueId> inputs = {schedule};
+void append_optimizer(Graph& graph, const ValueIds& parameters, const ValueIds& gradients,
+                      const Optimizer& optimizer, ValueId schedule) {
+  ValueIds inputs = {schedule};
   for (size_t i = 0; i < parameters.size(); ++i) {
     if (gradients.at(i) == kNoValue) continue;
     inputs.push_back(parameters[i]);
@@ -30,13 +42,12 @@ void append_optimizer(Graph& graph, const std::vector<ValueId>& parameters,
       inputs.push_back(graph.add_state(name, graph.shape(parameters[i])));
     }
   }
-  std::string origin = std::exchange(graph.origin, "optimizer");
+  Origin origin = std::exchange(graph.origin, "optimizer");
   graph.add_node(Update{optimizer}, std::move(inputs));
   graph.origin = std::move(origin);
 }
 
-void accumulate_gradients(Graph& graph, const std::vector<ValueId>& parameters,
-                          std::vector<ValueId>& gradients) {
+void accumulate_gradients(Graph& graph, const ValueIds& parameters, ValueIds& gradients) {
   using enum BinaryFunction;
   Builder builder(graph);
   const Operand keep = builder.operand(graph.add_input("keep", {}));
@@ -44,9 +55,12 @@ void accumulate_gradients(Graph& graph, const std::vector<ValueId>& parameters,
   for (size_t i = 0; i < parameters.size(); ++i) {
     const ValueId kept = graph.add_state(gradient_name(graph.values[parameters[i]].name),
                                          graph.shape(parameters[i]));
-    const Operand earlier = builder.binary(kMultiply, builder.operand(kept), keep);
-    const Operand latest = builder.binary(kMultiply, builder.operand(gradients[i]), take);
-    gradients[i] = builder.value(builder.binary(kAdd, earlier, latest));
+    Operand mean = builder.binary(kMultiply, builder.operand(kept), keep);
+    if (gradients[i] != kNoValue) {
+      mean = builder.binary(kAdd, mean,
+                            builder.binary(kMultiply, builder.operand(gradients[i]), take));
+    }
+    gradients[i] = builder.value(mean);
   }
 }
 
@@ -67,10 +81,10 @@ ValueId scaled_schedule(Graph& graph, ValueId schedule, float factor) {
   return graph.add(Binary{BinaryFunction::kMultiply}, {schedule, factors});
 }
 
-ValueId delayed_schedule(Graph& graph, ValueId schedule, int64_t steps) {
-  if (steps == 0) return schedule;
+ValueId delayed_schedule(Graph& graph, ValueId schedule, ValueId delays, int64_t index) {
   Builder builder(graph);
-  const Operand delay = builder.table({3}, std::array{0.0F, static_cast<float>(steps), 0.0F});
+  const Operand delay =
+      padded(builder, sliced(builder, builder.operand(delays), 0, index, 1), 0, 1, 1);
   const Operand delayed =
       builder.binary(BinaryFunction::kSubtract, builder.operand(schedule), delay);
   return builder.value(clipped(builder, delayed, 0, kUnbounded));

@@ -22,8 +22,8 @@ Shape without_axis(Shape shape, int axis) {
 
 bool labels_fit(std::optional<Shape> given, Shape wanted) {
   if (!given) return true;
-  std::erase(*given, 1);
-  std::erase(wanted, 1);
+  given->remove(1);
+  wanted.remove(1);
   return *given == wanted;
 }
 
@@ -126,7 +126,7 @@ Loss on_class_labels(Graph& graph, const OutputTail& tail, const LossOptions& op
     const Operand loss = class_cross_entropy(builder, builder.operand(scores), column, options);
     return differentiable(builder, loss, scores, std::move(rules));
   }
-  const std::vector<ValueId> results = graph.add_node(
+  const ValueIds results = graph.add_node(
       CrossEntropy{}, {scores, builder.value(builder.reshape(labels, {labels.size()}))});
   return {results[0], scores, {scores, results[1]}, std::move(rules)};
 }

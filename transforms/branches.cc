@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <string>
 #include <utility>
 
+#include "graph/name_table.h"
 #include "transforms/model_index.h"
 
 namespace hone::core {
@@ -15,6 +17,11 @@ constexpr std::array<const char*, 2> kBranchAttributes = {"then_branch", "else_b
 constexpr char kDepthAttribute[] = "hone.depth";
 
 using NewNames = std::map<std::string, std::string>;
+
+bool has_branches(const Model& model) {
+  return std::ranges::any_of(model.operators,
+                             [](const Operator& op) { return is_operator(&op, "If"); });
+}
 
 class Flattener {
  public:
@@ -109,9 +116,12 @@ std::vector<Operator> nested(const Model& model, const Branches& branches,
 
 }  // namespace
 
-void flatten_branches(Model& model) { Flattener(model).run(); }
+void flatten_branches(Model& model) {
+  if (has_branches(model)) Flattener(model).run();
+}
 
 void nest_branches(Model& model) {
+  if (!has_branches(model)) return;
   const Branches branches = find_branches(model);
   ModelIndex index(model);
   model.operators = nested(model, branches, branches.always, index);
@@ -119,11 +129,16 @@ void nest_branches(Model& model) {
 
 Branches find_branches(const Model& model) {
   Branches branches;
+  if (!has_branches(model)) {
+    branches.always.resize(model.operators.size());
+    std::iota(branches.always.begin(), branches.always.end(), 0);
+    return branches;
+  }
   std::vector<Scope> scopes = {{0, 0, &branches.always}};
-  std::unordered_map<std::string, size_t> needed_in;
+  NameMap<std::optional<size_t>> needed_in;
   const auto need = [&](const std::string& value, size_t scope) {
-    size_t& known = needed_in.try_emplace(value, scope).first->second;
-    known = innermost_common(scopes, known, scope);
+    std::optional<size_t>& known = needed_in[value];
+    known = innermost_common(scopes, known.value_or(scope), scope);
   };
   for (const Port& output : model.outputs) need(output.name, 0);
 
@@ -131,9 +146,8 @@ Branches find_branches(const Model& model) {
     const Operator& op = model.operators[place];
     std::optional<size_t> common;
     for (const std::string& output : op.outputs) {
-      const auto found = output.empty() ? needed_in.end() : needed_in.find(output);
-      if (found != needed_in.end())
-        common = innermost_common(scopes, common.value_or(found->second), found->second);
+      if (const auto found = output.empty() ? std::nullopt : needed_in.value_or(output))
+        common = innermost_common(scopes, common.value_or(*found), *found);
     }
     size_t scope = common.value_or(0);
     const bool chooses = is_operator(&op, "If");

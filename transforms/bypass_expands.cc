@@ -6,7 +6,7 @@
 namespace hone::core {
 
 void bypass_expands(Graph& graph) {
-  std::vector<ValueId> unexpanded(graph.values.size());
+  ValueIds unexpanded(graph.values.size());
   std::iota(unexpanded.begin(), unexpanded.end(), 0);
   for (Node& node : graph.nodes) {
     if (node.as<Expand>() != nullptr) unexpanded[node.outputs[0]] = node.inputs[0];

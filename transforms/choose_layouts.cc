@@ -5,7 +5,6 @@
 #include <numeric>
 #include <optional>
 #include <type_traits>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -167,7 +166,7 @@ class LayoutChooser {
     std::optional<Value> leader;
     for (size_t i = 0; i < node_.inputs.size(); ++i) {
       // What has become an image already, such as a batch norm's input, stays one.
-      for (const ValueId copy : copies_[node_.inputs[i]]) {
+      for (const ValueId copy : copies_of(node_.inputs[i])) {
         if (is_image(graph_.values[copy])) node_.inputs[i] = copy;
       }
       if (in(i).shape == shape &&
@@ -332,12 +331,17 @@ class LayoutChooser {
     for (size_t i = 0; i < node_.inputs.size(); ++i) require(i, layout_of(in(i).shape));
   }
 
+  ValueIds& copies_of(ValueId value) {
+    copies_.resize(graph_.values.size());
+    return copies_[value];
+  }
+
   ValueId in_layout(ValueId value, const Layout& layout) {
     const auto fits = [&](ValueId candidate) {
       return same_places(graph_.values[value].shape, graph_.values[candidate].layout, layout);
     };
     if (fits(value)) return value;
-    std::vector<ValueId>& copies = copies_[value];
+    ValueIds& copies = copies_of(value);
     const auto found = std::find_if(copies.begin(), copies.end(), fits);
     if (found != copies.end()) return *found;
     copies.push_back(graph_.add(Relayout{}, {value}));
@@ -347,7 +351,7 @@ class LayoutChooser {
 
   Graph& graph_;
   MatMulLayouts products_;
-  std::unordered_map<ValueId, std::vector<ValueId>> copies_;  // of each value, in other layouts
+  std::vector<ValueIds> copies_;  // of each value, in other layouts
   Node node_;
 };
 

@@ -12,7 +12,7 @@ namespace hone::core {
 namespace {
 
 // By value: whether a change to one of `wrt` can reach it along a path that takes gradients.
-std::vector<bool> downstream_of(const Graph& graph, const std::vector<ValueId>& wrt) {
+std::vector<bool> downstream_of(const Graph& graph, const ValueIds& wrt) {
   std::vector<bool> reached(graph.values.size());
   const auto is_reached = [&](ValueId value) -> bool { return reached[value]; };
   for (const ValueId value : wrt) reached[value] = true;
@@ -39,9 +39,8 @@ Gradients apply_rule(const Node& node, const Backward& backward) {
 
 }  // namespace
 
-std::vector<ValueId> differentiate(Graph& graph, const std::vector<Seed>& seeds,
-                                   const std::vector<ValueId>& wrt) {
-  const std::string origin = graph.origin;
+ValueIds differentiate(Graph& graph, const std::vector<Seed>& seeds, const ValueIds& wrt) {
+  const Origin origin = graph.origin;
   const size_t forward_nodes = graph.nodes.size();
   const std::vector<bool> needs_gradient = downstream_of(graph, wrt);
   GradientSums sums(graph);
@@ -71,8 +70,7 @@ std::vector<ValueId> differentiate(Graph& graph, const std::vector<Seed>& seeds,
     for (size_t i = node.inputs.size(); i-- > 0;) contribute(node.inputs[i], contributions[i]);
   }
 
-  std::vector<ValueId> result;
-  result.reserve(wrt.size());
+  ValueIds result;
   for (const ValueId value : wrt) result.push_back(sums.total(value));
   graph.origin = origin;
   return result;

@@ -19,7 +19,6 @@ struct Seed {
 //
 // Only nodes that lie between `wrt` and a seed are differentiated, and their gradient nodes keep
 // their origin. CrossEntropy has no rule: seed its logits with its second output.
-std::vector<ValueId> differentiate(Graph& graph, const std::vector<Seed>& seeds,
-                                   const std::vector<ValueId>& wrt);
+ValueIds differentiate(Graph& graph, const std::vector<Seed>& seeds, const ValueIds& wrt);
 
 }  // namespace hone::core

@@ -39,10 +39,7 @@ class Folder : OperatorWriter {
                        [&](const std::string& input) { return is_fixed(input); });
   }
   // 0 where it is not known.
-  [[nodiscard]] int rank(const std::string& value) const {
-    const auto found = ranks_.find(value);
-    return found == ranks_.end() ? 0 : found->second;
-  }
+  [[nodiscard]] int rank(const std::string& value) const { return ranks_.value_or(value, 0); }
 
   [[nodiscard]] bool is_foldable(const Operator& op) const {
     return is_operator(&op, "BatchNormalization") && op.inputs.size() == 5 &&

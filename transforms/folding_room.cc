@@ -21,7 +21,7 @@ FoldingCost folding_cost(const Graph& graph) {
   double values = 0;
   double operations = 0;
   for (const Node& node : graph.nodes) {
-    const std::vector<ValueId>& in = node.inputs;
+    const ValueIds& in = node.inputs;
     const ValueId out = node.outputs.front();
     operations += kOperationsToPlanANode;
     for (const ValueId input : in) operations += size(input);

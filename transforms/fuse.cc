@@ -1,6 +1,7 @@
 #include "transforms/fuse.h"
 
 #include <algorithm>
+#include <memory>
 #include <optional>
 #include <utility>
 
@@ -11,8 +12,8 @@ namespace hone::core {
 namespace {
 
 void list_operands(Launch& launch) {
-  std::vector<ValueId>& reads = launch.reads = launch.node.inputs;
-  std::vector<ValueId>& writes = launch.writes = launch.node.outputs;
+  ValueIds& reads = launch.reads = launch.node.inputs;
+  ValueIds& writes = launch.writes = launch.node.outputs;
   const auto read = [&](const Scaled& x) {
     reads.insert(reads.end(), {x.image, x.scale, x.shift});
   };
@@ -41,8 +42,8 @@ void list_operands(Launch& launch) {
     }
   }
   writes.push_back(launch.filter_gradient);
-  std::erase(writes, kNoValue);
-  std::erase(reads, kNoValue);
+  writes.remove(kNoValue);
+  reads.remove(kNoValue);
   std::sort(reads.begin(), reads.end());
   reads.erase(std::unique(reads.begin(), reads.end()), reads.end());
 }
@@ -56,10 +57,13 @@ class Fuser {
   std::vector<Launch> run() {
     for (int node = 0; node < std::ssize(graph_.nodes); ++node) {
       if (matcher_.owner(node) != Matcher::kNoNode) continue;
-      launches_[node] = fuse_around(node);
-      if (launches_[node]) matcher_.take(node, node);
+      std::optional<Launch> launch = fuse_around(node);
+      if (!launch) continue;
+      launches_[node] = std::make_unique<Launch>(*std::move(launch));
+      matcher_.take(node, node);
     }
     const std::vector<bool> is_needed = complete_needed_launches();
+    ordered_.reserve(std::count(is_needed.begin(), is_needed.end(), true));
     for (int node = 0; node < std::ssize(graph_.nodes); ++node) {
       if (is_needed[node]) emit(node);
     }
@@ -71,9 +75,9 @@ class Fuser {
     const Node& node = graph_.nodes[anchor];
     const Openings openings = table_.openings(graph_, node);
     Launch launch = {.node = node};
-    std::vector<ValueId> inputs(node.inputs.begin(), node.inputs.begin() + openings.prologues);
+    ValueIds inputs(node.inputs.begin(), node.inputs.begin() + openings.prologues);
     if (node.as<Sum>() != nullptr) {
-      const std::vector<ValueId> factors = factors_of(node.inputs[0]);
+      const ValueIds factors = factors_of(node.inputs[0]);
       if (openings.prologues > 0) {
         inputs = factors;
       } else {
@@ -118,13 +122,13 @@ class Fuser {
   }
 
   // The operands of a product that is only summed, or else the value itself.
-  [[nodiscard]] std::vector<ValueId> factors_of(ValueId value) const {
+  [[nodiscard]] ValueIds factors_of(ValueId value) const {
     const Node* node = matcher_.free_producer(value);
     const Binary* binary = node != nullptr ? node->as<Binary>() : nullptr;
     const bool is_product = binary != nullptr && binary->function == BinaryFunction::kMultiply &&
                             matcher_.has_one_reader(value) &&
                             graph_.shape(node->inputs[0]) == graph_.shape(node->inputs[1]);
-    return is_product ? node->inputs : std::vector{value};
+    return is_product ? node->inputs : ValueIds{value};
   }
 
   // Differentiation puts it right after the data's gradient.
@@ -174,12 +178,12 @@ class Fuser {
       pending.pop_back();
       if (node == Matcher::kNoNode || is_needed[node]) continue;
       is_needed[node] = true;
-      std::optional<Launch>& launch = launches_[node];
-      if (!launch) launch = launch_alone(graph_.nodes[node]);
+      std::unique_ptr<Launch>& launch = launches_[node];
+      if (!launch) launch = std::make_unique<Launch>(launch_alone(graph_.nodes[node]));
       list_operands(*launch);
       if (launch->node.as<MaxPool>() != nullptr && launch->epilogue &&
           !matcher_.is_read(launch->node.outputs[1])) {
-        std::erase(launch->writes, launch->node.outputs[1]);
+        launch->writes.remove(launch->node.outputs[1]);
       }
       for (const ValueId value : launch->reads) pending.push_back(writer_of(value));
     }
@@ -189,7 +193,7 @@ class Fuser {
   // Only views and steady values can stand later than their reader, so this never goes deep.
   void emit(int node) {  // NOLINT(misc-no-recursion)
     if (node == Matcher::kNoNode) return;
-    std::optional<Launch> launch = std::exchange(launches_[node], std::nullopt);
+    const std::unique_ptr<Launch> launch = std::move(launches_[node]);
     if (!launch) return;
     for (const ValueId value : launch->reads) emit(writer_of(value));
     ordered_.push_back(std::move(*launch));
@@ -198,7 +202,7 @@ class Fuser {
   const Graph& graph_;
   const FusionTable& table_;
   Matcher matcher_;
-  std::vector<std::optional<Launch>> launches_;  // by anchor
+  std::vector<std::unique_ptr<Launch>> launches_;  // by anchor
   std::vector<Launch> ordered_;
 };
 

@@ -12,9 +12,9 @@ std::optional<int> output_rank(const Model& model, const Ranks& ranks, const Ope
   const OperatorRule* rule = find_rule(op);
   if (rule == nullptr) return std::nullopt;
   const auto input_rank = [&](size_t index) -> std::optional<int> {
-    const auto found = index < op.inputs.size() ? ranks.find(op.inputs[index]) : ranks.end();
-    if (found == ranks.end()) return std::nullopt;
-    return found->second;
+    const int* rank = index < op.inputs.size() ? ranks.find(op.inputs[index]) : nullptr;
+    if (rank == nullptr) return std::nullopt;
+    return *rank;
   };
   const std::optional<int> first = input_rank(0);
   const std::optional<int> second = input_rank(1);

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <string>
-#include <unordered_map>
 
+#include "graph/name_table.h"
 #include "transforms/promote_parameters.h"
 
 namespace hone::core {
 
-using Ranks = std::unordered_map<std::string, int>;
+using Ranks = NameMap<int>;
 
 // The rank of each value for which it follows from the model alone, whatever the input shapes.
 Ranks infer_ranks(const PromotedModel& promoted);

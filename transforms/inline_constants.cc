@@ -29,7 +29,7 @@ std::optional<Tensor> constant_value(const Operator& op) {
   if (const auto values = op.find<std::vector<float>>("value_floats")) {
     return Tensor::of_floats({std::ssize(*values)}, *values);
   }
-  if (const auto values = op.find<std::vector<int64_t>>("value_ints")) {
+  if (const auto values = op.find<Integers>("value_ints")) {
     return Tensor::of_integers({std::ssize(*values)}, *values);
   }
   return op.find<Tensor>("value");

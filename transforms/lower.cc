@@ -6,6 +6,7 @@
 
 #include "transforms/branches.h"
 #include "transforms/lowering/context.h"
+#include "transforms/lowering/exact_integers.h"
 #include "transforms/lowering/operator_table.h"
 
 namespace hone::core {
@@ -103,6 +104,7 @@ void lower_body(Context& context, const Model& model, const Branches& branches,
       const OperatorRule* rule = find_rule(op);
       if (rule == nullptr) fail(ErrorKind::kUnsupported, "the operator is not supported");
       rule->lower(context);
+      check_computed_integers(context);
     });
   }
 }

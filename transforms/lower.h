@@ -18,7 +18,7 @@ struct StatisticUpdate {
   ValueId running;
   ValueId batch;
   Blend blend;
-  std::string origin;
+  Origin origin;
 };
 
 // How lowering learns the values that decide a graph, such as a Reshape's target. With neither, it

@@ -7,13 +7,12 @@
 namespace hone::core {
 
 ModelIndex::ModelIndex(const Model& model) {
-  entries_.reserve(2 * (model.constants.size() + model.operators.size()));
-  for (const auto& [name, tensor] : model.constants) entries_.try_emplace(name);
+  for (const auto& [name, tensor] : model.constants) entries_[name] = {};
   for (const Port& input : model.inputs) entries_[input.name].varies = true;
   for (const Operator& op : model.operators) {
     bool any_varies = false;
     for (const std::string_view name : names_read_by(op)) {
-      Entry& read = entries_[std::string(name)];
+      Entry& read = entries_[name];
       ++read.reads;
       any_varies |= read.varies;
     }
@@ -25,24 +24,20 @@ ModelIndex::ModelIndex(const Model& model) {
 }
 
 const Operator* ModelIndex::producer(const std::string& value) const {
-  return entry(value).producer;
+  return entries_.value_or(value).producer;
 }
 
-int ModelIndex::reads(const std::string& value) const { return entry(value).reads; }
+int ModelIndex::reads(const std::string& value) const { return entries_.value_or(value).reads; }
 
-bool ModelIndex::varies(const std::string& value) const { return entry(value).varies; }
+bool ModelIndex::varies(const std::string& value) const { return entries_.value_or(value).varies; }
 
 std::string ModelIndex::claim_name(const std::string& wanted) {
   std::string name = wanted;
-  while (!entries_.try_emplace(name).second) {
+  while (entries_.contains(name)) {
     name = text(wanted, '_', ++entries_[wanted].last_number);
   }
+  entries_[name] = {};
   return name;
-}
-
-ModelIndex::Entry ModelIndex::entry(const std::string& value) const {
-  const auto found = entries_.find(value);
-  return found == entries_.end() ? Entry{} : found->second;
 }
 
 bool is_operator(const Operator* op, std::string_view type) {

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <initializer_list>
 #include <string>
-#include <unordered_map>
 
 #include "graph/model.h"
+#include "graph/name_table.h"
 
 namespace hone::core {
 
@@ -32,9 +32,8 @@ class ModelIndex {
     bool varies = false;
     int last_number = 1;
   };
-  [[nodiscard]] Entry entry(const std::string& value) const;
 
-  std::unordered_map<std::string, Entry> entries_;
+  NameMap<Entry> entries_;
 };
 
 // Whether `op` is ONNX's own operator of that type.

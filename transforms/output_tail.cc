@@ -9,12 +9,17 @@
 namespace hone::core {
 namespace {
 
-// The nodes that lead to `output` through their first inputs, from the last one backwards.
+bool is_product(const Node& node) {
+  return node.as<Conv>() != nullptr || node.as<MatMul>() != nullptr;
+}
+
+// The nodes that lead to `output` through their first inputs, from the last one back to a product.
 std::vector<Node> trail_to(const Graph& graph, ValueId output) {
   std::vector<Node> trail;
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
     if (node->outputs.empty() || node->outputs[0] != output) continue;
     trail.push_back(*node);
+    if (is_product(*node)) break;
     output = node->inputs[0];
   }
   return trail;
@@ -34,9 +39,7 @@ std::optional<int> follow_axis(const Graph& graph, std::span<const Node> trail,
 }
 
 std::optional<int> channel_axis(const Graph& graph, const std::vector<Node>& trail) {
-  const auto layer = std::find_if(trail.begin(), trail.end(), [](const Node& node) {
-    return node.as<Conv>() != nullptr || node.as<MatMul>() != nullptr;
-  });
+  const auto layer = std::ranges::find_if(trail, is_product);
   if (layer == trail.end()) return std::nullopt;
   const int last_axis = static_cast<int>(graph.shape(layer->outputs[0]).size()) - 1;
   return follow_axis(graph, {trail.begin(), layer}, layer->as<Conv>() != nullptr ? 1 : last_axis);

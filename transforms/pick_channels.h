@@ -12,7 +12,7 @@ namespace hone::core {
 inline constexpr int64_t kMostPixelChannels = 4;
 
 // Places along the last axis of the caller's array. Empty for all of them, in their order.
-using ChannelPicks = std::vector<int64_t>;
+using ChannelPicks = Integers;
 
 // Where all that reads an input is one Gather or Slice along a last axis of at most
 // kMostPixelChannels, its result becomes the input. Returns the picks of each input.

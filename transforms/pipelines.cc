@@ -3,11 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <tuple>
 #include <utility>
 
 #include "graph/name_list.h"
-#include "transforms/append_optimizer.h"
 #include "transforms/branches.h"
 #include "transforms/differentiate.h"
 #include "transforms/fold_batch_norm.h"
@@ -87,89 +85,26 @@ void use_training_forms(PromotedModel& promoted, const BatchNormOptions& options
   run_adapters_beside(promoted.model);
 }
 
-struct WeightsAndGradients {
-  std::vector<ValueId> weights;
-  std::vector<ValueId> gradients;
-};
-
-// Of the trained weights that the losses depend on.
-WeightsAndGradients differentiate_losses(Graph& graph, const std::vector<Loss>& losses,
-                                         const std::vector<Parameter>& parameters) {
-  std::vector<ValueId> trained;
-  for (const Parameter& parameter : parameters) {
-    const auto state = graph.states.find(parameter.name);
-    if (parameter.trains() && state != graph.states.end()) trained.push_back(state->second);
+// By parameter, the gradient of each trained weight that the losses depend on.
+ValueIds differentiate_losses(Graph& graph, const std::vector<Loss>& losses,
+                              const std::vector<Parameter>& parameters) {
+  ValueIds trained;
+  std::vector<size_t> places;
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    const auto state = graph.states.find(parameters[i].name);
+    if (!parameters[i].trains() || state == graph.states.end()) continue;
+    trained.push_back(state->second);
+    places.push_back(i);
   }
   std::vector<Seed> seeds;
   std::ranges::transform(losses, std::back_inserter(seeds), &Loss::seed);
-  const std::vector<ValueId> gradients = differentiate(graph, seeds, trained);
-
-  WeightsAndGradients reached;
-  for (size_t i = 0; i < trained.size(); ++i) {
-    if (gradients[i] == kNoValue) continue;
-    reached.weights.push_back(trained[i]);
-    reached.gradients.push_back(gradients[i]);
-  }
-  if (reached.weights.empty()) {
+  const ValueIds found = differentiate(graph, seeds, trained);
+  if (std::ranges::count(found, kNoValue) == std::ssize(found)) {
     fail(ErrorKind::kInvalidArgument, "nothing trains: no chosen weight affects the loss");
   }
-  return reached;
-}
-
-// One number that is finite only if everything that the commit will take in is.
-ValueId append_finiteness_check(Graph& graph, std::vector<ValueId> checked,
-                                const std::vector<StatisticUpdate>& statistics) {
-  for (const StatisticUpdate& update : statistics) checked.push_back(update.batch);
-  graph.origin = "finiteness check";
-  return graph.add(SumOfSquares{}, std::move(checked));
-}
-
-// What one Update changes, and how.
-struct UpdateGroup : WeightsAndGradients {
-  Optimizer optimizer;
-  ValueId schedule = kNoValue;
-};
-
-std::vector<UpdateGroup> group_weights(Graph& graph, const WeightsAndGradients& trained,
-                                       const std::vector<Parameter>& parameters,
-                                       const TrainingOptions& options, ValueId schedule) {
-  for (const ParameterGroup& group : options.groups) {
-    if (std::ranges::none_of(parameters, [&](const Parameter& parameter) {
-          return parameter.is_weight() && parameter.matches(group.glob);
-        })) {
-      fail(ErrorKind::kInvalidArgument, "the group \"", group.glob, "\" matches no weight");
-    }
-  }
-  std::map<std::tuple<float, float, int64_t>, size_t> places;  // by what sets groups apart
-  std::vector<UpdateGroup> groups;
-  for (size_t i = 0; i < trained.weights.size(); ++i) {
-    const std::string& name = graph.values[trained.weights[i]].name;
-    float rate = 1;
-    float decay = 1;
-    for (const ParameterGroup& group : options.groups) {
-      if (!glob_matches(group.glob, name)) continue;
-      rate *= group.rate_factor;
-      decay *= group.decay_factor;
-    }
-    const auto late = options.missed_steps.find(name);
-    const int64_t missed = late == options.missed_steps.end() ? 0 : late->second;
-    const auto [place, is_new] = places.try_emplace({rate, decay, missed}, groups.size());
-    if (is_new) {
-      const ValueId own = delayed_schedule(graph, scaled_schedule(graph, schedule, rate), missed);
-      groups.push_back({{}, options.optimizer, own});
-      groups.back().optimizer.weight_decay *= decay;
-    }
-    groups[place->second].weights.push_back(trained.weights[i]);
-    groups[place->second].gradients.push_back(trained.gradients[i]);
-  }
-  return groups;
-}
-
-void append_statistic_updates(Graph& graph, const std::vector<StatisticUpdate>& statistics) {
-  for (const StatisticUpdate& update : statistics) {
-    graph.origin = update.origin;
-    graph.add_node(update.blend, {update.running, update.batch});
-  }
+  ValueIds gradients(parameters.size(), kNoValue);
+  for (size_t i = 0; i < places.size(); ++i) gradients[places[i]] = found[i];
+  return gradients;
 }
 
 }  // namespace
@@ -218,32 +153,29 @@ LossGraph evaluation_graph(PromotedModel promoted, std::span<const Shape> input_
   return finished(std::move(graph), losses);
 }
 
+Labels labels_of(PromotedModel promoted, std::span<const Shape> input_shapes,
+                 const Objective& objective, const CompileTime& compile_time) {
+  require_support(promoted.model);
+  const std::vector<size_t> places = keep_outputs(promoted.model, {objective});
+  Graph graph = lower(promoted, input_shapes, compile_time).graph;
+  return attach_objectives(graph, {objective}, places).front().labels;
+}
+
 LossGraph training_graph(PromotedModel promoted, std::span<const Shape> input_shapes,
                          const std::vector<Objective>& objectives, const TrainingOptions& options,
-                         const CompileTime& compile_time) {
+                         const CompileTime& compile_time, const History& history) {
   require_support(promoted.model);
   use_training_forms(promoted, options.batch_norm);
   const std::vector<size_t> places = keep_outputs(promoted.model, objectives);
   auto [graph, statistics, random_key] = lower(promoted, input_shapes, compile_time);
   const std::vector<Loss> losses = attach_objectives(graph, objectives, places);
-  WeightsAndGradients trained = differentiate_losses(graph, losses, promoted.parameters);
-
-  graph.origin = "optimizer";
-  ValueId schedule = graph.add_input("schedule", {3});
-  if (options.accumulates) accumulate_gradients(graph, trained.weights, trained.gradients);
-  std::vector<ValueId> checked = trained.gradients;
-  if (options.clip_norm) {
-    checked = {graph.add(Unary{UnaryFunction::kSqrt}, {graph.add(SumOfSquares{}, checked)})};
-    schedule = clipping_schedule(graph, schedule, checked[0], *options.clip_norm);
-  }
-  const auto groups = group_weights(graph, trained, promoted.parameters, options, schedule);
-  graph.outputs.push_back(append_finiteness_check(graph, std::move(checked), statistics));
-  append_statistic_updates(graph, statistics);
-  for (const UpdateGroup& group : groups) {
-    append_optimizer(graph, group.weights, group.gradients, group.optimizer, group.schedule);
-  }
+  const ValueIds gradients = differentiate_losses(graph, losses, promoted.parameters);
+  Roster roster =
+      append_updates(graph, promoted.parameters, gradients, statistics, options, history);
   if (random_key != kNoValue) graph.inputs.push_back(random_key);
-  return finished(std::move(graph), losses);
+  LossGraph result = finished(std::move(graph), losses);
+  result.roster = std::move(roster);
+  return result;
 }
 
 Graph forward_graph(PromotedModel promoted, std::span<const Shape> input_shapes,

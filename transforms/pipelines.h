@@ -7,13 +7,13 @@
 // state that it reads.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "graph/graph.h"
+#include "transforms/append_updates.h"
 #include "transforms/attach_loss.h"
 #include "transforms/fold_constants.h"
 #include "transforms/lower.h"
@@ -41,6 +41,7 @@ struct Objective {
 struct LossGraph {
   Graph graph;
   std::vector<Labels> labels = {};  // by objective; call check() on each batch's
+  Roster roster = {};               // of a training graph
 };
 
 // Inputs: the model's, then each objective's labels. Outputs: the loss [], and the Loss::scores of
@@ -49,31 +50,17 @@ LossGraph evaluation_graph(PromotedModel promoted, std::span<const Shape> input_
                            const std::vector<Objective>& objectives,
                            const CompileTime& compile_time = {});
 
-// Factors for the weights that a glob matches. Where several match, they multiply.
-struct ParameterGroup {
-  std::string glob;
-  float rate_factor = 1;
-  float decay_factor = 1;
-};
+// What the objective's labels have to be.
+Labels labels_of(PromotedModel promoted, std::span<const Shape> input_shapes,
+                 const Objective& objective, const CompileTime& compile_time = {});
 
-struct TrainingOptions {
-  Optimizer optimizer = {};
-  BatchNormOptions batch_norm = {};
-  std::vector<ParameterGroup> groups = {};
-  std::optional<float> clip_norm = {};
-  bool accumulates = false;  // which takes an optimizer that keeps its gradients
-  // By weight, how far its updates' numbers are behind the schedule's.
-  std::map<std::string, int64_t> missed_steps = {};
-};
-
-// Inputs: the model's, each objective's labels, Update's schedule [3], the two factors of
-// accumulate_gradients if it accumulates, and Dropout's key [2] if one drops. Outputs: the loss [],
-// and the sum of the squares of all gradients and batch statistics [], which must be finite for the
-// step to commit. The Blend and Update nodes come last. Fails if no trained weight reaches the
-// loss.
+// Inputs: the model's, each objective's labels, those of append_updates, and Dropout's key [2] if
+// one drops. Outputs: the loss [], and the sum of the squares of all gradients and batch statistics
+// [], which must be finite for the step to commit. The Blend and Update nodes come last. Fails if
+// no trained weight reaches the loss.
 LossGraph training_graph(PromotedModel promoted, std::span<const Shape> input_shapes,
                          const std::vector<Objective>& objectives, const TrainingOptions& options,
-                         const CompileTime& compile_time = {});
+                         const CompileTime& compile_time = {}, const History& history = {});
 
 // The model's outputs as a training step computes them. Inputs: the model's, and Dropout's key [2]
 // if one drops. No state changes.

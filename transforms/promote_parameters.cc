@@ -3,9 +3,9 @@
 #include <fnmatch.h>
 
 #include <cstring>
-#include <unordered_map>
 #include <utility>
 
+#include "graph/name_table.h"
 #include "transforms/branches.h"
 #include "transforms/check_operators.h"
 #include "transforms/inline_constants.h"
@@ -38,7 +38,7 @@ bool is_sharable(Purpose::Kind kind) {
 // name stays with the first use as state, so that a checkpoint has it under the file's name.
 std::vector<Parameter> separate_parameters(Model& model) {
   const std::vector<ConstantUse> uses = constant_uses(model);
-  std::unordered_map<std::string, const ConstantUse*> owners;
+  NameMap<const ConstantUse*> owners;
   for (const ConstantUse& use : uses) {
     const ConstantUse*& owner = owners[model.operators[use.reader].inputs[use.slot]];
     if (owner == nullptr || (owner->purpose.kind == Purpose::Kind::kFixed &&
@@ -49,11 +49,11 @@ std::vector<Parameter> separate_parameters(Model& model) {
 
   ModelIndex index(model);
   std::vector<Parameter> parameters;
-  std::map<std::pair<std::string, Purpose::Kind>, std::string> latest_names;
+  std::map<Purpose::Kind, NameMap<std::string>> latest_names;
   for (const ConstantUse& use : uses) {
     Operator& reader = model.operators[use.reader];
     std::string& input = reader.inputs[use.slot];
-    std::string& name = latest_names[{input, use.purpose.kind}];
+    std::string& name = latest_names[use.purpose.kind][input];
     if (name.empty() || !is_sharable(use.purpose.kind)) {
       const std::string& consumer = reader.name.empty() ? reader.outputs[0] : reader.name;
       name = owners.at(input) == &use ? input : index.claim_name(text(input, '@', consumer));

@@ -10,16 +10,14 @@ void remove_dead_nodes(Graph& graph) {
   const auto is_needed = [&](ValueId value) -> bool { return needed[value]; };
   for (const ValueId output : graph.outputs) needed[output] = true;
 
-  std::vector<Node> kept;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (changes_state(node->primitive) ||
-        std::any_of(node->outputs.begin(), node->outputs.end(), is_needed)) {
-      for (const ValueId input : node->inputs) needed[input] = true;
-      kept.push_back(std::move(*node));
-    }
+  auto kept = graph.nodes.rbegin();
+  for (auto node = kept; node != graph.nodes.rend(); ++node) {
+    if (!changes_state(node->primitive) && std::ranges::none_of(node->outputs, is_needed)) continue;
+    for (const ValueId input : node->inputs) needed[input] = true;
+    if (kept != node) *kept = std::move(*node);
+    ++kept;
   }
-  std::reverse(kept.begin(), kept.end());
-  graph.nodes = std::move(kept);
+  graph.nodes.erase(graph.nodes.begin(), kept.base());
 }
 
 }  // namespace hone::core

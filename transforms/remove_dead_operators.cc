@@ -2,16 +2,16 @@
 
 #include <algorithm>
 #include <string_view>
-#include <unordered_set>
 #include <utility>
 #include <vector>
 
+#include "graph/name_table.h"
 #include "graph/subgraphs.h"
 
 namespace hone::core {
 
 void remove_dead_operators(Model& model) {
-  std::unordered_set<std::string_view> needed(model.operators.size() + model.constants.size());
+  NameSet needed;
   for (const Port& output : model.outputs) needed.insert(output.name);
   const auto is_needed = [&](const std::string& name) {
     return !name.empty() && needed.contains(name);

@@ -11,8 +11,8 @@ namespace hone::core {
 namespace {
 
 // By ValueId: the value itself, or the one that it is a view of.
-std::vector<ValueId> find_viewed(const Graph& graph) {
-  std::vector<ValueId> viewed(graph.values.size());
+ValueIds find_viewed(const Graph& graph) {
+  ValueIds viewed(graph.values.size());
   std::iota(viewed.begin(), viewed.end(), 0);
   for (const Node& node : graph.nodes) {
     if (node.is_view()) viewed[node.outputs[0]] = viewed[node.inputs[0]];
@@ -21,7 +21,7 @@ std::vector<ValueId> find_viewed(const Graph& graph) {
 }
 
 bool transpose_first(Graph& graph, ValueId input, const std::vector<Node*>& readers,
-                     const std::vector<ValueId>& viewed) {
+                     const ValueIds& viewed) {
   const Shape shape = graph.shape(input);
   if (shape.size() != 4) return false;
   std::vector<Node*> chain;
@@ -54,7 +54,7 @@ bool transpose_first(Graph& graph, ValueId input, const std::vector<Node*>& read
 
 void transpose_inputs_first(Graph& graph) {
   const std::vector<Node*> readers = find_sole_readers(graph);
-  const std::vector<ValueId> viewed = find_viewed(graph);
+  const ValueIds viewed = find_viewed(graph);
   bool has_moved = false;
   for (const ValueId input : graph.inputs)
     has_moved |= transpose_first(graph, input, readers, viewed);

@@ -24,14 +24,14 @@ class Unroller {
   void forward() {
     ValueId hidden = node_.inputs[2];
     ValueId cell = node_.inputs[3];
-    std::array<std::vector<ValueId>, 4> results;
-    results.fill(std::vector<ValueId>(steps_));
+    std::array<ValueIds, 4> results;
+    results.fill(ValueIds(steps_));
     for (int64_t i = 0; i < steps_; ++i) {
       const int64_t time = time_of(i);
       results[3][time] = hidden;
       const ValueId projected = at(node_.inputs[0], time);
       const ValueId sums = plus(graph_.add(Conv{}, {hidden, node_.inputs[1]}), projected);
-      std::vector<ValueId> gates;
+      ValueIds gates;
       for (const int index : {kInput, kOutput, kForget, kCandidate})
         gates.push_back(graph_.add(function_of(index), {gate(sums, index)}));
       const ValueId kept = times(gates[kForget], cell);
@@ -45,7 +45,7 @@ class Unroller {
   }
 
   void backward() {
-    std::vector<ValueId> dsums(steps_);
+    ValueIds dsums(steps_);
     ValueId dhidden = kNoValue;
     ValueId dcell = kNoValue;
     for (int64_t i = steps_; i-- > 0;) {
@@ -57,8 +57,8 @@ class Unroller {
       const ValueId squashed = graph_.add(kTanh, {at(node_.inputs[3], time)});
       dhidden = plus(dhidden, at(node_.inputs[0], time));
       dcell = plus(dcell, graph_.add(UnaryGrad{kTanh}, {times(dhidden, gates[kOutput]), squashed}));
-      std::vector<ValueId> d = {times(dcell, gates[kCandidate]), times(dhidden, squashed),
-                                times(dcell, earlier_cell), times(dcell, gates[kInput])};
+      ValueIds d = {times(dcell, gates[kCandidate]), times(dhidden, squashed),
+                    times(dcell, earlier_cell), times(dcell, gates[kInput])};
       for (int index = 0; index < std::ssize(d); ++index)
         d[index] = graph_.add(UnaryGrad{function_of(index)}, {d[index], gates[index]});
       dsums[time] = graph_.add(Concat{1}, d);
@@ -102,7 +102,7 @@ class Unroller {
     return graph_.add(Binary{BinaryFunction::kMultiply}, {a, b});
   }
 
-  void define(size_t output, std::vector<ValueId> steps) {
+  void define(size_t output, ValueIds steps) {
     for (ValueId& step : steps) step = grouped(step, 1);
     const ValueId all = graph_.add(Concat{1}, std::move(steps));
     const ValueId result = node_.outputs[output];

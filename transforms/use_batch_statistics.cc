@@ -1,7 +1,5 @@
 #include "transforms/use_batch_statistics.h"
 
-#include <unordered_set>
-
 #include "transforms/model_index.h"
 #include "transforms/tuning/layers.h"
 
@@ -9,11 +7,11 @@ namespace hone::core {
 
 void use_batch_statistics(PromotedModel& promoted, const BatchNormOptions& options) {
   if (options.frozen) return;
-  std::unordered_set<std::string> statistics;
+  NameSet statistics;
   for (const Parameter& parameter : promoted.parameters) {
     if (parameter.status == Parameter::Status::kStatistic) statistics.insert(parameter.name);
   }
-  const std::unordered_set<std::string> trained = downstream_of_trained(promoted);
+  const NameSet trained = downstream_of_trained(promoted);
 
   for (Operator& op : promoted.model.operators) {
     if (!is_operator(&op, "BatchNormalization") || op.inputs.size() != 5) continue;

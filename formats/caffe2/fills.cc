@@ -68,14 +68,15 @@ std::vector<std::byte> encode(DataType type, const Integers& integers) {
   return bytes;
 }
 
-template <typename Number>
+template <typename List>
 std::vector<std::byte> elements(const Operator& op, DataType type, int64_t count, Allowance& room) {
+  using Number = typename List::value_type;
   if (op.type != "ConstantFill") {
     if (count == 0) return {};
-    return encode(type, op.find<std::vector<Number>>("values").value_or(std::vector<Number>()));
+    return encode(type, op.find<List>("values").value_or(List()));
   }
   room.spend(count * static_cast<int64_t>(std::max(size_of(type), sizeof(float))));  // as it is run
-  const auto one = encode(type, std::vector<Number>{op.find<Number>("value").value_or(0)});
+  const auto one = encode(type, List{op.find<Number>("value").value_or(0)});
   std::vector<std::byte> bytes(count * one.size());
   for (auto next = bytes.begin(); next != bytes.end();) next = std::ranges::copy(one, next).out;
   return bytes;
@@ -104,8 +105,8 @@ Tensor fill(const Operator& op, Allowance& room) {
   }
   const int64_t count = element_count(shape);
   return {type, shape,
-          is_floating(type) ? elements<float>(op, type, count, room)
-                            : elements<int64_t>(op, type, count, room)};
+          is_floating(type) ? elements<std::vector<float>>(op, type, count, room)
+                            : elements<Integers>(op, type, count, room)};
 }
 
 }  // namespace hone::core::caffe2

@@ -30,10 +30,10 @@ enum : uint32_t {
 };
 }
 
-template <typename T>
-std::vector<T>& as_list(Attribute& value) {
-  if (!std::holds_alternative<std::vector<T>>(value)) value = std::vector<T>();
-  return std::get<std::vector<T>>(value);
+template <typename List>
+List& as_list(Attribute& value) {
+  if (!std::holds_alternative<List>(value)) value = List();
+  return std::get<List>(value);
 }
 
 // An argument states no type, so one that holds nothing counts as an empty list of integers.
@@ -46,9 +46,10 @@ std::pair<std::string, Attribute> read_argument(std::string_view message) {
     if (number == argument::kFloat) value = field.real();
     if (number == argument::kInt) value = field.integer();
     if (number == argument::kString) value = std::string(field.bytes());
-    if (number == argument::kFloats) field.append_reals(as_list<float>(value));
-    if (number == argument::kInts) field.append_integers(as_list<int64_t>(value));
-    if (number == argument::kStrings) as_list<std::string>(value).emplace_back(field.bytes());
+    if (number == argument::kFloats) field.append_reals(as_list<std::vector<float>>(value));
+    if (number == argument::kInts) field.append_integers(as_list<Integers>(value));
+    if (number == argument::kStrings)
+      as_list<std::vector<std::string>>(value).emplace_back(field.bytes());
   }
   return {std::move(name), std::move(value)};
 }

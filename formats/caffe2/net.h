@@ -13,8 +13,6 @@
 
 namespace hone::core::caffe2 {
 
-using Integers = std::vector<int64_t>;
-
 // Operators have Caffe2's types and arguments here. They read and write blobs, and may overwrite
 // any.
 struct Net {

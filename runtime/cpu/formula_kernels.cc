@@ -25,11 +25,11 @@ struct BoundFormula {
     ValueId indices;
     int64_t count;
     int64_t extent;
-    std::string origin;
+    Origin origin;
   };
 
   kernels::FormulaKernel kernel;
-  std::vector<ValueId> operands;
+  ValueIds operands;
   std::vector<IndexCheck> checks;
 };
 
@@ -188,7 +188,7 @@ class FormulaBuilder {
   const Site& site_;
   const Node* node_ = nullptr;
   Formula formula_;
-  std::vector<ValueId> operands_;
+  ValueIds operands_;
   std::vector<BoundFormula::IndexCheck> checks_;
   std::map<ValueId, int> slots_;
   int next_temporary_ = Formula::kFirstTemporary;

@@ -20,7 +20,7 @@ FusedOperands::FusedOperands(const Graph& graph, const Launch& launch, int64_t s
     : epilogue_(launch.epilogue.value_or(Epilogue{})),
       slots_(slots),
       filter_gradient_(launch.filter_gradient) {
-  for (const std::vector<ValueId>* operands : {&launch.reads, &launch.writes}) {
+  for (const ValueIds* operands : {&launch.reads, &launch.writes}) {
     for (const ValueId operand : *operands)
       images_.push_back({operand, graph.values[operand].layout.offset(1, kBlock)});
   }

@@ -72,7 +72,7 @@ Kernel in_groups(const Site& site, int64_t groups, Body body) {
 template <typename Operands, size_t... kPlaces>
 Kernel over_sequence(const Lstm& lstm, const Site& site,
                      std::index_sequence<kPlaces...> /*places*/) {
-  std::vector<ValueId> values = site.launch.node.inputs;
+  ValueIds values = site.launch.node.inputs;
   const Shape& state = site.graph.values[values.back()].shape;
   values.insert(values.end(), site.launch.node.outputs.begin(), site.launch.node.outputs.end());
   const kernels::LstmKernel kernel(

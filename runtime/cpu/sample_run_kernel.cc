@@ -88,7 +88,7 @@ class SampleRun {
     Graph own;
     std::map<ValueId, ValueId> numbers;
     for (Launch& part : parts) {
-      const std::vector<ValueId> filters = filters_of(part);
+      const ValueIds filters = filters_of(part);
       for_each_value(part, [&](ValueId& id) {
         const auto [number, is_new] = numbers.try_emplace(id, std::ssize(own.values));
         const ValueId whole = std::exchange(id, number->second);

@@ -65,18 +65,15 @@ class Occupancy {
 
   // What is free over the block's whole life, below `top`. The last gap ends there, even if empty.
   Ranges gaps(const Block& block, int64_t top) {
-    Ranges taken;
+    taken_.clear();
     visit(block, [&](const Span& span, bool is_within) {
-      const Ranges& ranges = is_within ? span.at_some_step : span.throughout;
-      const auto middle = taken.insert(taken.end(), ranges.begin(), ranges.end());
-      std::inplace_merge(taken.begin(), middle, taken.end(),
-                         [](Range a, Range b) { return a.begin < b.begin; });
+      take_too(is_within ? span.at_some_step : span.throughout);
     });
     Ranges free;
     int64_t reached = 0;
-    for (const Range range : taken) {
+    for (const Range range : taken_) {
       if (range.begin > reached) free.push_back({reached, range.begin});
-      reached = std::max(reached, range.end);
+      reached = range.end;
     }
     free.push_back({reached, top});
     return free;
@@ -87,6 +84,17 @@ class Occupancy {
     Ranges throughout;
     Ranges at_some_step;
   };
+
+  void take_too(const Ranges& ranges) {
+    if (ranges.empty()) return;
+    merged_.resize(taken_.size() + ranges.size());
+    std::ranges::merge(taken_, ranges, merged_.begin(), {}, &Range::begin, &Range::begin);
+    taken_.assign(1, merged_.front());
+    for (const Range range : merged_) {
+      if (range.begin > taken_.back().end) taken_.push_back(range);
+      taken_.back().end = std::max(taken_.back().end, range.end);
+    }
+  }
 
   // Calls `action` on the widest spans within the block's life, and on all that lead to them.
   template <typename Action>
@@ -106,6 +114,8 @@ class Occupancy {
 
   int steps_;
   std::vector<Span> spans_;
+  Ranges taken_;  // by the query in progress
+  Ranges merged_;
 };
 
 // `vacated` lists, for each step, the memory of the blocks that end there. A block goes at an end

@@ -19,7 +19,7 @@ inline constexpr int64_t kNoLimit = std::numeric_limits<int64_t>::max();
 struct Plan {
   struct Step {
     int task;
-    std::vector<int64_t> write_offsets;  // in the order of the task's writes
+    Integers write_offsets;  // in the order of the task's writes
     int64_t scratch_offset;
   };
 

@@ -74,7 +74,7 @@ std::vector<int> find_writers(const TaskList& list) {
 }
 
 Timeline lay_out_timeline(const TaskList& list, std::span<const Drop> drops) {
-  std::vector<std::vector<ValueId>> dropped_after(list.tasks.size());
+  std::vector<ValueIds> dropped_after(list.tasks.size());
   for (const Drop& drop : drops) dropped_after[drop.after_task].push_back(drop.value);
 
   TimelineBuilder builder(list);

@@ -12,8 +12,8 @@ namespace hone::core {
 
 // A launch, as the planner sees it. It lists only those operands that live in the arena.
 struct Task {
-  std::vector<ValueId> reads;
-  std::vector<ValueId> writes;
+  ValueIds reads;
+  ValueIds writes;
   int64_t scratch_floats = 0;
   double cost = 0;  // of running it again, in any unit of time
   bool repeatable = false;
@@ -40,8 +40,8 @@ struct Timeline {
   };
   // From one write of a value to the last read of what was written.
   struct Life {
-    ValueId value;          // kNoValue for scratch
-    std::vector<int> uses;  // steps, ascending, from the write on
+    ValueId value;        // kNoValue for scratch
+    ShortList<int> uses;  // steps, ascending, from the write on
   };
 
   std::vector<Step> steps;

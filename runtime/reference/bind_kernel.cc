@@ -22,8 +22,8 @@ namespace reference = kernels::reference;
 // A node's buffers, by their place among its inputs and outputs.
 struct Operands {
   const Memory& memory;
-  const std::vector<ValueId>& inputs;
-  const std::vector<ValueId>& outputs;
+  const ValueIds& inputs;
+  const ValueIds& outputs;
 
   [[nodiscard]] float* in(size_t index) const { return memory[inputs[index]]; }
   [[nodiscard]] float* out(size_t index) const { return memory[outputs[index]]; }
@@ -53,8 +53,8 @@ struct JointWalk {
       if (shape.empty() || a.back() != a_strides[axis] * extent ||
           b.back() != b_strides[axis] * extent) {
         shape.push_back(1);
-        a.emplace_back();
-        b.emplace_back();
+        a.push_back(0);
+        b.push_back(0);
       }
       shape.back() *= extent;
       a.back() = a_strides[axis];

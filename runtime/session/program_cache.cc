@@ -1,7 +1,6 @@
 #include "runtime/session/program_cache.h"
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include "runtime/session/finite_inputs.h"
@@ -28,7 +27,7 @@ constexpr int64_t kMebibyte = 1 << 20;
 
 int64_t Footprint::total() const {
   int64_t floats = kept + arena;
-  for (const auto& [name, size] : states) floats += size;
+  for (const int64_t size : states.values()) floats += size;
   return floats;
 }
 
@@ -48,12 +47,16 @@ CachedProgram* ProgramCache::find(const Call& call) {
   return nullptr;
 }
 
-// Training always gets the layouts that it wants. The rest take those that are in use as they are.
-ProgramCache::Draft ProgramCache::draft(const Call& call, Graph graph) const {
-  std::set<std::string> settled;
+// Training gets the layouts that it wants for the weights that it computes with. The rest take
+// those that are in use as they are.
+ProgramCache::Draft ProgramCache::draft(const Call& call, Graph graph, const Roster& roster) const {
+  NameSet settled;
+  for (const std::string& weight : roster.waiting) {
+    if (store_.layout(weight) != nullptr) settled.add(weight);
+  }
   if (!is_training(call.mode)) {
     for (const CachedProgram& cached : programs_) {
-      settled.insert(cached.state_names.begin(), cached.state_names.end());
+      settled.insert(cached.state_names);
     }
   }
   const auto is_settled = [&](const Value& value) {
@@ -77,8 +80,8 @@ ProgramCache::Draft ProgramCache::draft(const Call& call, Graph graph) const {
   return {std::move(schedule), std::move(itinerary), std::move(footprint)};
 }
 
-Footprint ProgramCache::measure(const Call& call, Graph graph) const {
-  return draft(call, std::move(graph)).footprint;
+Footprint ProgramCache::measure(const Call& call, LossGraph source) const {
+  return draft(call, std::move(source.graph), source.roster).footprint;
 }
 
 CachedProgram& ProgramCache::add(const Call& call, LossGraph source) {
@@ -88,12 +91,12 @@ CachedProgram& ProgramCache::add(const Call& call, LossGraph source) {
   for (const ValueId output : source.graph.outputs) {
     output_names.push_back(source.graph.values[output].name);
   }
-  auto [schedule, itinerary, footprint] = draft(call, std::move(source.graph));
+  auto [schedule, itinerary, footprint] = draft(call, std::move(source.graph), source.roster);
   if (footprint.total() > budget_floats_) refuse(call, budget_floats_, footprint.total());
 
   const std::vector<Value> states = schedule.state_values();
   std::vector<std::string> names;
-  std::set<std::string> moving;
+  NameSet moving;
   for (const Value& state : states) {
     names.push_back(state.name);
     if (store_.would_move(state)) moving.insert(state.name);
@@ -108,9 +111,10 @@ CachedProgram& ProgramCache::add(const Call& call, LossGraph source) {
   drop_programs_that_cannot_fit(store_floats);
   make_room(store_floats - store_.floats() + footprint.kept, 0);
   store_.place(states);
-  programs_.push_front(
-      {Signature(call), backend_for(call.mode).load(schedule, std::move(itinerary), store_),
-       std::move(source.labels), std::move(exposed), std::move(names), std::move(output_names)});
+  programs_.push_front({Signature(call),
+                        backend_for(call.mode).load(schedule, std::move(itinerary), store_),
+                        std::move(source.labels), std::move(source.roster), std::move(exposed),
+                        std::move(names), std::move(output_names)});
   return programs_.front();
 }
 
@@ -138,7 +142,8 @@ void ProgramCache::make_room_for_copies(int copies) {
 
 void ProgramCache::make_room_for_one_tensor() {
   int64_t largest = 0;
-  for (const auto& [name, floats] : store_.sizes_after({})) largest = std::max(largest, floats);
+  const NameMap<int64_t> sizes = store_.sizes_after({});
+  for (const int64_t floats : sizes.values()) largest = std::max(largest, floats);
   make_room(largest, programs_.size());
 }
 

@@ -8,7 +8,6 @@
 
 #include <cstdint>
 #include <list>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -22,7 +21,7 @@ namespace hone::core {
 
 // What a program needs if it is alone with the store, in floats.
 struct Footprint {
-  std::map<std::string, int64_t> states;  // all of the store's, by name
+  NameMap<int64_t> states;  // all of the store's, by name
   int64_t kept = 0;
   int64_t arena = 0;
 
@@ -33,6 +32,7 @@ struct CachedProgram {
   Signature signature;
   std::unique_ptr<Program> program;
   std::vector<Labels> labels;
+  Roster roster;
   std::vector<bool> gradients_expose_input;  // see finite_inputs.h
   std::vector<std::string> state_names;
   std::vector<std::string> output_names;  // where the graph gives any
@@ -45,6 +45,8 @@ class ProgramCache {
 
   // Null if there is none. Allocates nothing.
   CachedProgram* find(const Call& call);
+  // The program that was found last.
+  void drop_found() { programs_.pop_front(); }
   // Places the graph's state in the store. Fails, giving the least budget that would do, where the
   // program cannot be made to fit.
   CachedProgram& add(const Call& call, LossGraph source);
@@ -57,7 +59,7 @@ class ProgramCache {
   [[nodiscard]] bool infers_aside() const { return twin_ != nullptr; }
 
   // What add() would plan, or else the least that it could. Changes nothing.
-  [[nodiscard]] Footprint measure(const Call& call, Graph graph) const;
+  [[nodiscard]] Footprint measure(const Call& call, LossGraph source) const;
   // What the budget bounds.
   [[nodiscard]] int64_t held_floats() const;
 
@@ -81,7 +83,7 @@ class ProgramCache {
   [[nodiscard]] Backend& backend_for(Mode mode) const {
     return mode == Mode::kInfer && twin_ ? *twin_ : *backend_;
   }
-  [[nodiscard]] Draft draft(const Call& call, Graph graph) const;
+  [[nodiscard]] Draft draft(const Call& call, Graph graph, const Roster& roster) const;
   void drop_programs_that_cannot_fit(int64_t store_floats);
   void make_room(int64_t floats, size_t programs_to_spare);
 

@@ -61,7 +61,7 @@ void record(const Progress& progress, Checkpoint& checkpoint) {
     metadata[key] = text(std::min(progress.*counter, kMostCounted));
   }
   for (const auto& [weight, steps] : progress.missed_steps) {
-    metadata[text(kMissedKey, weight)] = text(steps);
+    if (steps > 0) metadata[text(kMissedKey, weight)] = text(steps);
   }
   if (progress.learning_rate) metadata[kRateKey] = exactly(*progress.learning_rate);
   for (const auto& [key, note] : progress.notes) metadata[text(kNoteKey, key)] = note;

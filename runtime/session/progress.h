@@ -17,7 +17,8 @@ struct Progress {
   int64_t updates = 0;  // the place in the schedule
   // Since the optimizer's slots were zero, which is what Adam's bias correction has to know.
   int64_t optimizer_steps = 0;
-  // For each weight whose slots were zero later than that, how many of those steps it missed.
+  // For each weight whose slots were zero later than that, or that had no gradient, how many of
+  // those steps it missed.
   std::map<std::string, int64_t> missed_steps = {};
   // Whose gradients are accumulated, and wait for an update.
   int64_t pending_steps = 0;

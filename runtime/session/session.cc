@@ -78,7 +78,6 @@ void Session::reinitialize(const std::string& glob, const Draw& draw) {
   }
   write(std::move(tensors));
   if (clears_optimizer) missed_steps.clear();
-  if (missed_steps != progress_.missed_steps) programs_.clear();  // they hold those numbers
   progress_.missed_steps = std::move(missed_steps);
   if (clears_optimizer) progress_.restart_optimizer();
 }

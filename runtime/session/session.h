@@ -149,6 +149,8 @@ class Session {
   const std::vector<Port>& features();
   void match(Call& call, Mode mode, Arrays inputs, Arrays labels);
   void add_controls(Call& call);
+  void add_delays(Call& call, const Roster& roster);
+  [[nodiscard]] History history() const;
   [[nodiscard]] std::vector<Objective> objectives(const Call& call) const;
   [[nodiscard]] PromotedModel model_for(const Call& call) const;
   LossGraph build_graph(Call& call) const;
@@ -193,6 +195,7 @@ class Session {
   Call call_;
   Call warm_inference_;
   Controls controls_ = {};
+  std::vector<float> delays_;
   std::vector<ArrayView> results_;
 };
 

@@ -75,6 +75,21 @@ void Session::add_controls(Call& call) {
   call.arrays.push_back(control<2>(controls_.random_key));
 }
 
+// They depend on the program, so they are no part of what it is found by.
+void Session::add_delays(Call& call, const Roster& roster) {
+  if (roster.cohorts.size() < 2) return;
+  delays_.clear();
+  for (const std::vector<std::string>& cohort : std::span(roster.cohorts).subspan(1)) {
+    delays_.push_back(static_cast<float>(history().missed_by(cohort.front())));
+  }
+  call.arrays.insert(call.arrays.end() - 1, {.bytes = std::as_bytes(std::span(delays_))});
+}
+
+History Session::history() const {
+  return {progress_.missed_steps.empty() ? nullptr : &progress_.missed_steps,
+          [this](const std::string& slot) { return store_.contains(slot); }};
+}
+
 std::vector<Objective> Session::objectives(const Call& call) const {
   std::vector<Objective> list;
   for (const ArrayView& labels : call.labels()) {
@@ -99,11 +114,9 @@ LossGraph Session::build_graph(Call& call) const {
   const BatchNormOptions& batch_norm = options_.training.batch_norm;
   switch (call.mode) {
     case Mode::kTrain:
-    case Mode::kBackward: {
-      TrainingOptions options = options_.training;
-      options.missed_steps = progress_.missed_steps;
-      return training_graph(model_for(call), shapes, objectives(call), options, known);
-    }
+    case Mode::kBackward:
+      return training_graph(model_for(call), shapes, objectives(call), options_.training, known,
+                            history());
     case Mode::kEvaluate:
       return evaluation_graph(model_for(call), shapes, objectives(call), known);
     case Mode::kForward:
@@ -123,10 +136,8 @@ LossGraph Session::build_graph(Call& call) const {
 Labels Session::expected_labels(Arrays inputs, std::string_view output) {
   match(call_, Mode::kInfer, inputs, {});
   const std::string& name = model().outputs[find_port(model().outputs, "output", output, 0)].name;
-  return evaluation_graph(model_for(call_), call_.input_shapes(),
-                          {{.loss = options_.loss_for(name, 0), .output = name}},
-                          compile_time(call_))
-      .labels.front();
+  return labels_of(model_for(call_), call_.input_shapes(),
+                   {.loss = options_.loss_for(name, 0), .output = name}, compile_time(call_));
 }
 
 }  // namespace hone::core

@@ -91,11 +91,13 @@ void Session::restore(Checkpoint checkpoint, const NamedTensors& originals) {
       tensors.insert(*original);
     }
     if (!parameter.trains()) continue;
-    if (!is_saved) progress.missed_steps[name] = progress.optimizer_steps;  // it was frozen
+    bool has_own_moments = false;
     for (const std::string& slot : slot_names(optimizer, name)) {
-      (slot == gradient_name(name) ? has_gradients : has_moments) |=
+      (slot == gradient_name(name) ? has_gradients : has_own_moments) |=
           take(checkpoint, slot, parameter.shape, tensors);
     }
+    has_moments |= has_own_moments;
+    if (!has_own_moments) progress.missed_steps[name] = progress.optimizer_steps;
     if (!rebuilt) clear_slots(parameter, tensors);
   }
   for (const auto& [name, tensor] : checkpoint.tensors) {
@@ -113,7 +115,6 @@ void Session::restore(Checkpoint checkpoint, const NamedTensors& originals) {
   } else {
     write(std::move(tensors));
   }
-  if (progress.missed_steps != progress_.missed_steps) programs_.clear();
   progress_ = std::move(progress);
   programs_.enforce_budget();
   trim_heap();

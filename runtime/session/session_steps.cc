@@ -58,18 +58,24 @@ void score_classes(std::span<const float> scores, const ArrayView& labels, const
 }  // namespace
 
 float Session::train_step(Mode mode, Arrays inputs, Arrays labels) {
-  Program& program = *run_call(mode, inputs, labels).program;
+  const CachedProgram& cached = run_call(mode, inputs, labels);
+  Program& program = *cached.program;
   const float loss = program.output(kLoss)[0];
   if (!std::isfinite(loss)) explain_not_finite(call_, "the loss");
   if (!std::isfinite(program.output(kGradientSquares)[0])) {
     explain_not_finite(call_, "a gradient or a batch statistic");
   }
+  std::span<const std::string> left_behind;
+  if (options_.training.optimizer.kind != Optimizer::Kind::kSgd) left_behind = cached.roster.idle;
+  for (const std::string& weight : left_behind)
+    progress_.missed_steps.try_emplace(weight);  // may fail
   if (store_.replica() != nullptr && !store_.is_behind()) progress_on_host_ = progress_;
   program.commit();
   ++progress_.steps;
   if (next_step_updates()) {
     ++progress_.updates;
     ++progress_.optimizer_steps;
+    for (const std::string& weight : left_behind) ++progress_.missed_steps[weight];
     progress_.drop_pending();
   } else {
     ++progress_.pending_steps;
@@ -115,12 +121,15 @@ Verification Session::verify(Arrays inputs, Arrays labels) {
   start_call(mode_for(labels), inputs, labels);  // which checks their values
   NamedTensors state;
   for (const std::string& name : store_.names()) state[name] = store_.read(name);
-  return verify_backend(build_graph(call_).graph, *backend_, call_.arrays, state);
+  match(call_, mode_for(labels), inputs, labels);
+  LossGraph source = build_graph(call_);
+  add_delays(call_, source.roster);
+  return verify_backend(std::move(source.graph), *backend_, call_.arrays, state);
 }
 
 MemoryEstimate Session::estimate_memory(Arrays inputs, Arrays labels) {
   match(call_, mode_for(labels), inputs, labels);
-  const Footprint footprint = programs_.measure(call_, build_graph(call_).graph);
+  const Footprint footprint = programs_.measure(call_, build_graph(call_));
   int64_t weights = footprint.kept;
   for (const Parameter& parameter : parameters()) {
     if (parameter.is_state()) weights += footprint.states.at(parameter.name);
@@ -154,10 +163,12 @@ void Session::start(CachedProgram& cached, const Call& call) {
 CachedProgram& Session::start_call(Mode mode, Arrays inputs, Arrays labels) {
   match(call_, mode, inputs, labels);
   CachedProgram* cached = programs_.find(call_);
-  if (cached == nullptr) {
+  if (cached == nullptr || !cached->roster.suits(history())) {
+    if (cached != nullptr) programs_.drop_found();
     cached = &programs_.add(call_, build_graph(call_));
     trim_heap();
   }
+  add_delays(call_, cached->roster);
   start(*cached, call_);
   return *cached;
 }

@@ -6,6 +6,7 @@
 #include "graph/name_list.h"
 #include "runtime/run_once.h"
 #include "runtime/session/call.h"
+#include "transforms/append_optimizer.h"
 #include "transforms/tuning/restore_batch_norm.h"
 #include "transforms/tuning/select_parameters.h"
 
@@ -51,6 +52,12 @@ Structure build_structure(const PromotedModel& original, Adaptations adaptations
   adapt(promotion, adaptations, evaluate_on_reference_backend);
   edit_model(promoted, options.edits, evaluate_on_reference_backend);
   select_parameters(promoted, options.selection);
+  for (const Parameter& parameter : promoted.parameters) {
+    if (parameter.is_state() && is_slot_name(parameter.name)) {
+      fail(ErrorKind::kUnsupported, "the name \"", parameter.name,
+           "\" is kept for the optimizer's state");
+    }
+  }
   for (const LossTerm& term : options.loss_terms) {
     if (!term.output.empty()) find_port(promoted.model.outputs, "output", term.output, 0);
   }

@@ -17,8 +17,9 @@ TEST(Caffe2, ComputesWhatCaffe2Does) {
     SCOPED_TRACE(core::text(each.type, ", case ", &each - cases.data()));
     Session session =
         open_nets(each.predict(), each.init(), {.input_shapes = {each.input_shape()}});
-    const Outputs outputs = session.infer(TensorView(counting(each.shapes[0]), each.shapes[0]));
-    ASSERT_EQ(outputs[0].shape(), Shape(each.result_shape));
+    const Outputs outputs =
+        session.infer(TensorView(counting(each.shapes[0]), std::span(each.shapes[0])));
+    ASSERT_EQ(outputs[0].shape(), Shape(std::span(each.result_shape)));
     for (size_t i = 0; i < each.result.size(); ++i) {
       EXPECT_NEAR(outputs[0].values()[i], each.result[i], 1e-3 * (1 + std::abs(each.result[i])))
           << i;

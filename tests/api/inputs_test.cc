@@ -137,7 +137,7 @@ TEST_P(Inputs, ABatchSizeIsWrittenIntoTheReshapesThatFixIt) {
     const core::Model written = exported(session);
     EXPECT_EQ(written.constants.at(written.operators.at(0).inputs[1]).to_integers(), first);
     EXPECT_EQ(written.constants.at(written.operators.at(1).inputs[1]).to_integers(), second);
-    EXPECT_EQ(session.outputs().at(0).shape, Shape(second));
+    EXPECT_EQ(session.outputs().at(0).shape, Shape(std::span(second)));
     for (const Samples& samples : {Samples(4), Samples(3)}) {
       EXPECT_EQ(first_output(session, samples.inputs()), samples.pixels);
     }

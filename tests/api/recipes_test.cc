@@ -67,7 +67,7 @@ struct Draw {
     }
   }
 
-  [[nodiscard]] TensorView inputs() const { return {x, shape}; }
+  [[nodiscard]] TensorView inputs() const { return {x, Shape(std::span(shape))}; }
   [[nodiscard]] TensorView classes() const {
     return {labels, {shape[0], std::ssize(labels) / shape[0]}};
   }

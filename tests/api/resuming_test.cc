@@ -49,6 +49,60 @@ TEST_P(Resuming, CountsAdamsStepsAfreshForWeightsThatWereFrozen) {
   expect_first_update_of_the_head(second);
 }
 
+TEST_P(Resuming, CountsAdamsStepsAfreshForWeightsThatTrainedBeforeTheyWereFrozen) {
+  Session first = open({.optimizer = Adam{0.01F}});
+  train(first, Samples(4), 2);
+  Session frozen = open({.optimizer = Adam{0.01F}, .freeze = {"fc.*"}});
+  frozen.load_checkpoint(first.checkpoint_bytes());
+  train(frozen, Samples(4), 3);
+  first.load_checkpoint(frozen.checkpoint_bytes());
+  expect_first_update_of_the_head(first);
+}
+
+// The outputs "a" and "b" share no weight.
+core::Model two_tasks() {
+  core::ModelBuilder builder;
+  const std::string x = builder.add("Flatten", {builder.input("x", {1, 1, 6, 6})});
+  return builder.finish({builder.dense("a", x, 36, 3), builder.dense("b", x, 36, 3)});
+}
+
+// A step for each letter, with labels for that output alone.
+void train_tasks(Session& session, std::string_view tasks) {
+  const Samples samples(4);
+  for (const char task : tasks)
+    session.train_step(samples.inputs(), samples.labels().named(task == 'a' ? "a" : "b"));
+}
+
+TEST_P(Resuming, CountsOnlyTheStepsInWhichAWeightsOutputHasLabels) {
+  const Options options = {.optimizer = Adam{0.01F}};
+  Session session = open(options, two_tasks());
+  train_tasks(session, "aaabab");
+  Session resumed = open(options, two_tasks());
+  resumed.load_checkpoint(session.checkpoint_bytes());
+  for (Session* each : {&session, &resumed}) train_tasks(*each, "bbaab");
+  EXPECT_EQ(resumed.checkpoint_bytes(), session.checkpoint_bytes());
+
+  for (const auto& [tasks, weights] : {std::pair{"aaaaaa", "a.*"}, {"bbbbb", "b.*"}}) {
+    Session alone = open(options, two_tasks());
+    train_tasks(alone, tasks);
+    expect_close(session.values(weights), alone.values(weights));
+  }
+}
+
+TEST_P(Resuming, AccumulatesTheGradientsOfOutputsThatTakeTurns) {
+  const Options options = {.optimizer = Sgd{0.1F}, .steps_per_update = 2};
+  Session session = open(options, two_tasks());
+  train_tasks(session, "abb");
+  Session resumed = open(options, two_tasks());
+  resumed.load_checkpoint(session.checkpoint_bytes());
+  for (Session* each : {&session, &resumed}) train_tasks(*each, "aab");
+  EXPECT_EQ(resumed.checkpoint_bytes(), session.checkpoint_bytes());
+
+  Session halved = open({.optimizer = Sgd{0.05F}}, two_tasks());
+  train_tasks(halved, "ababab");
+  expect_close(session.values(), halved.values());
+}
+
 TEST_P(Resuming, GivesTheSameBitsInMidAccumulationWithAdaptationsScheduleAndDropout) {
   const Samples samples(5);
   Options options = {.schedule = {Schedule::kCosine, 1, 4}, .steps_per_update = 3, .seed = 9};

@@ -166,6 +166,27 @@ TEST_P(Steps, TakeGreyImagesWhereverTheirChannelIsAndOneHotIntegers) {
   }));
 }
 
+TEST_P(Steps, RefuseAnIntegerThatTheModelMakesTooLargeToBeExact) {
+  core::ModelBuilder builder;
+  const std::string ids = builder.input("ids", {1, 2}, core::DataType::kInt64);
+  const std::string product = builder.add("Mul", {ids, builder.integers({100003})}, {}, "hash");
+  Session hashing =
+      open({}, builder.finish({builder.add("Mod", {product, builder.integers({97})})}));
+  const std::vector<int64_t> small = {1, 167, 0, 2};
+  EXPECT_EQ(first_output(hashing, TensorView(small, {2, 2})), (std::vector<float>{93, 11, 0, 89}));
+  const std::vector<int64_t> large = {1, 2, 3, -169};
+  EXPECT_TRUE(is_refused(HONE_INVALID_ARGUMENT, "Mul \"hash\" gives an integer of 2^24", [&] {
+    hashing.infer(TensorView(large, {2, 2}));
+  }));
+}
+
+TEST_P(Steps, NeverTakeAWeightForTheOptimizersState) {
+  core::ModelBuilder builder;
+  const core::Model model =
+      builder.finish({builder.dense("hone/exp_avg/fc", builder.input("x", {1, 2}), 2, 2)});
+  EXPECT_TRUE(is_refused(HONE_UNSUPPORTED, "hone/exp_avg/fc", [&] { open({}, model); }));
+}
+
 TEST_P(Steps, FindANanThatNoGradientWouldShow) {
   Samples samples(2);
   samples.pixels[40] = kNan;

@@ -20,8 +20,8 @@ DataType any_type(Chance& chance) {
 }
 
 // Adds, removes or replaces an item.
-template <typename T>
-void mutate_list(std::vector<T>& list, const T& item, Chance& chance) {
+template <typename List>
+void mutate_list(List& list, const typename List::value_type& item, Chance& chance) {
   const auto place = list.begin() + chance.below(list.size() + 1);
   if (list.empty() || chance.one_in(8)) {
     list.insert(place, item);
@@ -96,9 +96,9 @@ class ModelMutator {
             [&](int64_t& value) { value = chance_.integer(); },
             [&](float& value) { value = chance_.real(); },
             [&](Tensor& value) { mutate_tensor(value, chance_); },
-            [&](std::vector<int64_t>& list) {
+            [&](core::Integers& list) {
               mutate_list(list, chance_.integer(), chance_);
-              if (chance_.one_in(4)) list.assign(list.size(), chance_.integer());
+              if (chance_.one_in(4)) std::ranges::fill(list, chance_.integer());
             },
             [&](std::vector<float>& list) { mutate_list(list, chance_.real(), chance_); },
             [&](std::vector<std::string>& list) { mutate_list(list, any_donor().type, chance_); },

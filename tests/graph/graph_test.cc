@@ -102,7 +102,7 @@ Graph small_graph() {
   const ValueId bias = graph.add_state("bias", {1, 3});
   graph.origin = "Add \"shift\"";
   const ValueId sum = graph.add(kAdd, {x, bias});
-  graph.origin.clear();
+  graph.origin = {};
   graph.outputs = {graph.add(Sum{{1}}, {sum})};
   return graph;
 }

@@ -33,7 +33,7 @@ class Arrays {
 Arrays draw_inputs(Turn& turn) {
   Arrays inputs;
   for (const auto& [sample, vocabulary] : turn.model.inputs) {
-    Shape shape = sample;
+    Shape shape = std::span(sample);
     shape[0] = turn.batch;
     if (vocabulary > 0) {
       inputs.add_integers(turn, shape, -vocabulary, vocabulary - 1);

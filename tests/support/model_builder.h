@@ -13,7 +13,6 @@
 namespace hone::core {
 
 using Attributes = std::map<std::string, Attribute>;
-using Integers = std::vector<int64_t>;
 
 class ModelBuilder {
  public:

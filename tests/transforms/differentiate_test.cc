@@ -44,9 +44,9 @@ TEST(Differentiate, EmitsNothingUpstreamOfTheFirstTrainedWeight) {
   differentiate(graph, {seed_of(graph, y)}, {graph.states.at("second")});
   ASSERT_EQ(graph.nodes.size(), 5);
   EXPECT_EQ(name_of(graph.nodes[3].primitive), "ConvDataGrad");
-  EXPECT_EQ(graph.nodes[3].origin, "third");
+  EXPECT_EQ(graph.nodes[3].origin.str(), "third");
   EXPECT_EQ(name_of(graph.nodes[4].primitive), "ConvFilterGrad");
-  EXPECT_EQ(graph.nodes[4].origin, "second");
+  EXPECT_EQ(graph.nodes[4].origin.str(), "second");
 }
 
 TEST(Differentiate, GivesNoGradientWhereNoneFlows) {

@@ -200,7 +200,7 @@ TEST_P(Operators, HaveGradientsThatMatchFiniteDifferences) {
       lower(promotion.promoted, std::vector<Shape>{batch.shape()}, {evaluate}).graph;
   std::minstd_rand random(7);
   const Tensor seed = uniform_tensor(forward.shape(forward.outputs[0]), -1, 1, random);
-  std::vector<ValueId> variables = forward.inputs;
+  ValueIds variables = forward.inputs;
   for (const auto& [name, tensor] : promotion.weights) variables.push_back(forward.states.at(name));
 
   Graph backward = forward;

@@ -1,7 +1,6 @@
 #include "transforms/fusion/formulas.h"
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include "transforms/fusion/launch_uses.h"
@@ -26,6 +25,14 @@ bool reads_in_step(const Node& node, size_t input) {
   return !is_any<Slice, Gather>(node) && (input == 0 || is_any<UnaryGrad, Binary>(node));
 }
 
+using Indices = ShortList<int>;  // ascending
+
+void unite(Indices& indices, const Indices& more) {
+  indices.insert(indices.end(), more.begin(), more.end());
+  std::ranges::sort(indices);
+  indices.erase(std::unique(indices.begin(), indices.end()), indices.end());
+}
+
 // A formula stands where its last member did. So it can grow only until another launch reads one of
 // its results, or changes state.
 class FormulaJoiner {
@@ -46,6 +53,7 @@ class FormulaJoiner {
   std::vector<Launch> run() {
     for (int index = 0; index < std::ssize(launches_); ++index) add(index);
     std::vector<Launch> result;
+    result.reserve(launches_.size());
     for (int index = 0; index < std::ssize(launches_); ++index) {
       if (!groups_[index].members.empty()) result.push_back(launch_for(groups_[index]));
       for (const int view : groups_[index].views) result.push_back(std::move(launches_[view]));
@@ -58,16 +66,16 @@ class FormulaJoiner {
 
   // It is kept under the index of its last member.
   struct Group {
-    std::set<int> members;
-    std::set<int> nodes;       // none where it is no formula
-    std::set<int> views = {};  // of its results, which move along with it
+    Indices members;
+    Indices nodes;       // none where it is no formula
+    Indices views = {};  // of its results, which move along with it
     bool is_open = false;
   };
 
   // All that the launch computes, if that is a formula.
-  [[nodiscard]] std::set<int> nodes_of(const Launch& launch) const {
-    std::set<int> nodes;
-    for (std::vector<ValueId> pending = launch.writes; !pending.empty();) {
+  [[nodiscard]] Indices nodes_of(const Launch& launch) const {
+    Indices nodes;
+    for (ValueIds pending = launch.writes; !pending.empty();) {
       const int index = producers_[pending.back()];
       pending.pop_back();
       if (index == kNone || !suits_a_formula(graph_.nodes[index])) return {};
@@ -75,7 +83,7 @@ class FormulaJoiner {
       const Shape& domain = domain_of(graph_, node);
       if (element_count(domain) == 0 || domain != domain_of(graph_, launch.node)) return {};
       if (adds_up(node) && std::ranges::count(launch.writes, node.outputs[0]) == 0) return {};
-      nodes.insert(index);
+      unite(nodes, {index});
       for (const ValueId input : node.inputs) {
         if (std::ranges::count(launch.reads, input) == 0) pending.push_back(input);
       }
@@ -84,7 +92,7 @@ class FormulaJoiner {
   }
 
   [[nodiscard]] const Shape& domain(const Group& group) const {
-    return domain_of(graph_, graph_.nodes[*group.nodes.begin()]);
+    return domain_of(graph_, graph_.nodes[group.nodes.front()]);
   }
 
   [[nodiscard]] bool can_be_handed_over(ValueId value, const Group& reader) const {
@@ -104,7 +112,7 @@ class FormulaJoiner {
     if (changes_state(launch.node.primitive)) last_commit_ = index;
     const int viewed = launch.node.is_view() ? writers_[launch.reads[0]] : kNone;
     if (viewed != kNone && groups_[viewed].is_open) {
-      groups_[viewed].views.insert(index);
+      groups_[viewed].views.push_back(index);
       writers_[launch.writes[0]] = viewed;
       return;
     }
@@ -141,19 +149,22 @@ class FormulaJoiner {
         group.nodes.size() + other.nodes.size() > kMostFormulaNodes) {
       return false;
     }
-    group.members.merge(other.members);
-    group.nodes.merge(other.nodes);
-    group.views.merge(other.views);
+    unite(group.members, other.members);
+    unite(group.nodes, other.nodes);
+    unite(group.views, other.views);
     other = {};
     return true;
   }
 
   Launch launch_for(const Group& group) {
+    Launch& first = launches_[group.members.front()];
+    if (group.members.size() == 1 && (group.nodes.empty() || first.epilogue))
+      return std::move(first);
     std::vector<Launch> members;
+    members.reserve(group.members.size());
     for (const int member : group.members) members.push_back(std::move(launches_[member]));
-    if (members.size() == 1 && (group.nodes.empty() || members[0].epilogue))
-      return std::move(members[0]);
     Launch launch = uses_.joined(members);
+    launch.formula.reserve(group.nodes.size());
     for (const int node : group.nodes) launch.formula.push_back(graph_.nodes[node]);
     return launch;
   }

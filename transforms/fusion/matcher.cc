@@ -92,7 +92,7 @@ Scaled Matcher::scaled(ValueId image) const {
 
 Prologue Matcher::activated(ValueId image) const {
   if (const Node* node = free_producer(image)) {
-    const std::vector<ValueId>& in = node->inputs;
+    const ValueIds& in = node->inputs;
     if (node->as<BatchCorrection>() != nullptr) {
       return {.x = {in[0], in[2], in[4]}, .second = {in[1], in[3]}};
     }

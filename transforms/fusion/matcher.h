@@ -57,9 +57,9 @@ class Matcher {
   std::vector<int> owners_;
   // By value.
   std::vector<int> producers_;
-  std::vector<int> origins_;               // the producer, seen through views
-  std::vector<std::vector<int>> readers_;  // kNoNode for being an output
-  std::vector<bool> is_steady_;            // it depends on no input of the graph
+  std::vector<int> origins_;             // the producer, seen through views
+  std::vector<ShortList<int>> readers_;  // kNoNode for being an output
+  std::vector<bool> is_steady_;          // it depends on no input of the graph
 };
 
 }  // namespace hone::core

@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include "graph/error.h"
 #include "transforms/fusion/launch_uses.h"
 
 namespace hone::core {
@@ -47,6 +48,7 @@ class RunJoiner {
       : graph_(graph), uses_(graph, launches), threads_(threads), cache_floats_(cache_floats) {}
 
   std::vector<Launch> run(std::vector<Launch> launches) {
+    result_.reserve(launches.size());
     for (Launch& launch : launches) {
       if (!uses_.varies(launch) && !changes_state(launch.node.primitive)) {
         result_.push_back(std::move(launch));
@@ -55,7 +57,7 @@ class RunJoiner {
       const int64_t samples = samples_of(launch);
       if (samples != samples_) finish_stretch();
       samples_ = samples;
-      stretch_.push_back(std::move(launch));
+      (samples < kLeastTasksPerThread * threads_ ? result_ : stretch_).push_back(std::move(launch));
     }
     finish_stretch();
     return std::move(result_);
@@ -75,7 +77,7 @@ class RunJoiner {
                                       : std::ranges::all_of(launch.formula, keeps_samples_apart));
     if (!is_apart || graph_.values[launch.writes[0]].shape.empty()) return 0;
     const int64_t samples = graph_.values[launch.writes[0]].shape[0];
-    const std::vector<ValueId> filters = filters_of(launch);
+    const ValueIds filters = filters_of(launch);
     const auto fits = [&](ValueId id) {
       if (std::ranges::count(filters, id) > 0) return !uses_.varies(id);
       const Value& value = graph_.values[id];
@@ -91,11 +93,11 @@ class RunJoiner {
   // Cuts it after each result that is needed later, and where it would take too many inputs.
   void finish_stretch() {
     const std::span<Launch> all = stretch_;
-    if (samples_ < kLeastTasksPerThread * threads_ || all.size() < 2) {
+    if (all.size() < 2) {
       emit(all);
       return stretch_.clear();
     }
-    const std::vector<ValueId> results = uses_.joined(all).writes;
+    const ValueIds results = uses_.joined(all).writes;
     const std::set<ValueId> kept(results.begin(), results.end());
     std::set<ValueId> known;
     size_t inputs = 0;
@@ -135,7 +137,7 @@ class RunJoiner {
   }
 
   [[nodiscard]] bool has_light_filters(const Launch& launch, int64_t count) const {
-    const std::vector<ValueId> filters = filters_of(launch);
+    const ValueIds filters = filters_of(launch);
     if (filters.empty()) return true;
     const Shape& filter = graph_.values[filters[0]].shape;
     const Shape& y = graph_.values[launch.writes[0]].shape;
@@ -158,7 +160,7 @@ class RunJoiner {
         continue;
       }
       Launch& run = result_.emplace_back(uses_.joined(parts));
-      run.node.origin = parts.front().node.origin + " to " + run.node.origin;
+      run.node.origin = text(parts.front().node.origin, " to ", run.node.origin);
       run.samples_at_once = count;
       std::move(parts.begin(), parts.end(), std::back_inserter(run.parts));
     }
@@ -172,17 +174,17 @@ class RunJoiner {
   LaunchUses uses_;
   int64_t threads_;
   int64_t cache_floats_;
-  std::vector<Launch> stretch_;  // of launches with the same samples, which may be 0
+  std::vector<Launch> stretch_;  // of launches with the same samples, enough to share out
   int64_t samples_ = 0;
   std::vector<Launch> result_;
 };
 
 }  // namespace
 
-std::vector<ValueId> filters_of(const Launch& launch) {
+ValueIds filters_of(const Launch& launch) {
   if (launch.node.as<Conv>() == nullptr && launch.node.as<ConvDataGrad>() == nullptr) return {};
-  std::vector filters = {launch.node.inputs[1], launch.prologues[0].expansion};
-  std::erase(filters, kNoValue);
+  ValueIds filters = {launch.node.inputs[1], launch.prologues[0].expansion};
+  filters.remove(kNoValue);
   return filters;
 }
 

@@ -13,7 +13,7 @@
 namespace hone::core {
 
 // The operands that are filters. Any other whose first axis has the samples' extent holds samples.
-std::vector<ValueId> filters_of(const Launch& launch);
+ValueIds filters_of(const Launch& launch);
 
 // Such launches become the parts of one. `cache_floats` is what a thread has to itself.
 std::vector<Launch> join_sample_runs(const Graph& graph, std::vector<Launch> launches, int threads,

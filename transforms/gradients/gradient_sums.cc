@@ -26,7 +26,7 @@ std::optional<int> cut_axis(const SliceGrad& grad) {
 
 void GradientSums::add(ValueId value, ValueId gradient) {
   Entry& entry = entries_[value];
-  if (!graph_.nodes.empty() && graph_.nodes.back().outputs == std::vector{gradient}) {
+  if (!graph_.nodes.empty() && graph_.nodes.back().outputs == ValueIds{gradient}) {
     const Node& node = graph_.nodes.back();
     if (const auto* grad = node.as<SliceGrad>(); grad != nullptr && cut_axis(*grad)) {
       return entry.slices.push_back(node);
@@ -46,7 +46,7 @@ ValueId GradientSums::total(ValueId value) {
 
 bool GradientSums::can_wait(const Node& filter_gradient, const Entry& entry) const {
   const auto size = [&](ValueId value) { return element_count(graph_.values[value].shape); };
-  const std::vector<ValueId>& operands = filter_gradient.inputs;
+  const ValueIds& operands = filter_gradient.inputs;
   // Joining copies each operand once. Adding writes a filter, and reads two and writes one more.
   if (size(operands[0]) + size(operands[1]) > 2 * size(filter_gradient.outputs[0])) return false;
   if (entry.filters.empty()) return true;
@@ -66,7 +66,7 @@ void GradientSums::join_slices(Entry& entry) {
   struct Run {
     SliceGrad whole;
     int axis;
-    std::vector<ValueId> parts;
+    ValueIds parts;
   };
   std::vector<Node> slices = std::exchange(entry.slices, {});
   std::ranges::stable_sort(slices, {},
@@ -100,12 +100,12 @@ void GradientSums::join_filters(Entry& entry) {
   const std::vector<Node> filters = std::exchange(entry.filters, {});
   if (filters.size() == 1) return add_now(entry, filters[0].outputs[0]);
   const auto all = [&](size_t operand) {
-    std::vector<ValueId> parts;
+    ValueIds parts;
     for (auto node = filters.rbegin(); node != filters.rend(); ++node)
       parts.push_back(node->inputs[operand]);
     return graph_.add(Concat{0}, std::move(parts));
   };
-  const std::string origin = std::exchange(graph_.origin, filters[0].origin);
+  const Origin origin = std::exchange(graph_.origin, filters[0].origin);
   add_now(entry, graph_.add(filters[0].primitive, {all(0), all(1)}));
   graph_.origin = origin;
 }

@@ -6,7 +6,6 @@
 // products share, such as the steps of a recurrent layer, which become one product.
 #pragma once
 
-#include <unordered_map>
 #include <vector>
 
 #include "graph/graph.h"
@@ -15,7 +14,8 @@ namespace hone::core {
 
 class GradientSums {
  public:
-  explicit GradientSums(Graph& graph) : graph_(graph) {}
+  // For the values that the graph has now.
+  explicit GradientSums(Graph& graph) : graph_(graph), entries_(graph.values.size()) {}
 
   // `gradient` is the last node's output if a rule has just made it.
   void add(ValueId value, ValueId gradient);
@@ -35,7 +35,7 @@ class GradientSums {
   void join_filters(Entry& entry);
 
   Graph& graph_;
-  std::unordered_map<ValueId, Entry> entries_;
+  std::vector<Entry> entries_;  // by value
 };
 
 }  // namespace hone::core

@@ -54,7 +54,7 @@ Gradients gradient_rule(const MatMul& product, const Backward& node) {
 Gradients gradient_rule(const Lstm& lstm, const Backward& node) {
   Graph& graph = node.graph;
   const ValueId transposed = graph.add(Transpose{{1, 0, 2, 3}}, {node.inputs[1]});
-  const std::vector<ValueId> d = graph.add_node(
+  const ValueIds d = graph.add_node(
       LstmGrad{lstm}, {node.dy, transposed, node.outputs[1], node.outputs[2], node.inputs[3]});
   const ValueId dfilter =
       node.needs[1] ? graph.add(ConvFilterGrad{}, {node.outputs[3], d[0]}) : kNoValue;

@@ -11,8 +11,8 @@ namespace hone::core {
 // What a rule sees of the forward node.
 struct Backward {
   Graph& graph;
-  std::vector<ValueId> inputs;
-  std::vector<ValueId> outputs;
+  ValueIds inputs;
+  ValueIds outputs;
   std::vector<bool> needs;  // for each input; true for at least one
   ValueId dy;               // the gradient of the first output
 
@@ -20,7 +20,7 @@ struct Backward {
 };
 
 // One for each input. Those that are not needed are ignored, and kNoValue stands for zeros.
-using Gradients = std::vector<ValueId>;
+using Gradients = ValueIds;
 
 // products.cc
 Gradients gradient_rule(const Conv& conv, const Backward& node);

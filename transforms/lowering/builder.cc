@@ -76,8 +76,8 @@ ValueId Builder::value(const Operand& x) {
 }
 
 const Node* Builder::producer(ValueId value) const {
-  const auto found = producers_.find(value);
-  return found == producers_.end() ? nullptr : &graph_.nodes[found->second];
+  const int node = value < std::ssize(producers_) ? producers_[value] : -1;
+  return node < 0 ? nullptr : &graph_.nodes[node];
 }
 
 Shape Builder::shape_in_file(const Operand& x) const {
@@ -205,8 +205,7 @@ Operand Builder::apply(const Primitive& primitive, const std::vector<Operand>& i
 
 std::vector<Operand> Builder::apply_all(const Primitive& primitive,
                                         const std::vector<Operand>& inputs) {
-  std::vector<ValueId> values;
-  values.reserve(inputs.size());
+  ValueIds values;
   for (const Operand& input : inputs) values.push_back(value(input));
   std::vector<Operand> results;
   for (const ValueId output : add(primitive, std::move(values))) {
@@ -238,10 +237,10 @@ void Builder::fail_mixing_samples() const {
        ", or export the model so that it treats each sample on its own");
 }
 
-std::vector<ValueId> Builder::add(const Primitive& primitive, std::vector<ValueId> inputs) {
-  std::vector<ValueId> outputs = graph_.add_node(primitive, std::move(inputs));
+ValueIds Builder::add(const Primitive& primitive, ValueIds inputs) {
+  ValueIds outputs = graph_.add_node(primitive, std::move(inputs));
   const auto is_empty = [&](ValueId value) { return element_count(graph_.shape(value)) == 0; };
-  const std::vector<ValueId>& read = graph_.nodes.back().inputs;
+  const ValueIds& read = graph_.nodes.back().inputs;
   if (is_empty(outputs.front()) || std::any_of(read.begin(), read.end(), is_empty)) {
     // No kernel sees an empty tensor. What comes of one is empty, or a sum of no terms.
     graph_.nodes.pop_back();
@@ -253,7 +252,9 @@ std::vector<ValueId> Builder::add(const Primitive& primitive, std::vector<ValueI
     return outputs;
   }
   tap_room_.spend(listed_taps(graph_, graph_.nodes.back()));
-  for (const ValueId output : outputs) producers_[output] = graph_.nodes.size() - 1;
+  producers_.resize(graph_.values.size(), -1);
+  for (const ValueId output : outputs)
+    producers_[output] = static_cast<int>(graph_.nodes.size() - 1);
   return outputs;
 }
 

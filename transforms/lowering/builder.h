@@ -14,7 +14,6 @@
 #include <map>
 #include <optional>
 #include <tuple>
-#include <unordered_map>
 #include <vector>
 
 #include "graph/graph.h"
@@ -94,7 +93,7 @@ class Builder {
   [[noreturn]] void fail_mixing_samples() const;
 
  private:
-  std::vector<ValueId> add(const Primitive& primitive, std::vector<ValueId> inputs);
+  ValueIds add(const Primitive& primitive, ValueIds inputs);
   ValueId view(const Primitive& primitive, const Shape& argument, ValueId x);
   ValueId mapped(Unary function, ValueId x);
   [[nodiscard]] const Order* order_behind(const Operand& x) const;
@@ -104,7 +103,7 @@ class Builder {
   BatchSize batch_;
   Allowance table_room_{limits::kTableValues};
   Allowance tap_room_{limits::kWindowTaps};
-  std::unordered_map<ValueId, size_t> producers_;
+  std::vector<int> producers_;  // by value, or -1
   std::map<std::tuple<size_t, Shape, ValueId>, ValueId> views_;
 };
 

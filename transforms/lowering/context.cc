@@ -15,18 +15,25 @@ Context::Context(const PromotedModel& promoted, const CompileTime& compile_time,
       index_(model_),
       known_(*this, compile_time) {
   for (const Parameter& parameter : promoted.parameters) {
-    if (parameter.is_state()) state_shapes_.emplace(parameter.name, parameter.shape);
+    if (parameter.is_state()) state_shapes_[parameter.name] = &parameter.shape;
   }
   for (const Operator& op : model_.operators) {
     for (const std::string_view type : {"Cast", "Ceil", "Equal", "Floor"}) {
-      if (is_operator(&op, type)) rounded_.insert(op.inputs.begin(), op.inputs.end());
+      if (is_operator(&op, type)) rounded_.insert(op.inputs);
     }
+    const auto to = is_operator(&op, "Cast") ? op.find<int64_t>("to") : std::nullopt;
+    if (to == static_cast<int64_t>(DataType::kFloat32) && !op.inputs.empty())
+      ++casts_to_float_[op.inputs[0]];
   }
 }
 
 void Context::enter(const Operator& op) {
   op_ = &op;
   lowered_.graph.origin = op.describe();
+}
+
+void Context::name_next_nodes(std::string_view remark) {
+  lowered_.graph.origin = op_->describe().append(remark);
 }
 
 bool Context::has_input(size_t index) const {
@@ -102,6 +109,10 @@ bool Context::output_is_read(size_t index) const {
          index_.reads(op_->outputs[index]) > 0;
 }
 
+bool Context::output_becomes_float() const {
+  return casts_to_float_.value_or(op_->outputs.front()) == index_.reads(op_->outputs.front());
+}
+
 void Context::set_output(Operand result, size_t index) {
   if (index < op_->outputs.size()) define(op_->outputs[index], std::move(result));
 }
@@ -116,14 +127,19 @@ void Context::define(const std::string& name, Operand x) {
 }
 
 Operand Context::lookup(const std::string& name) {
-  if (const auto found = operands_.find(name); found != operands_.end()) return found->second;
+  if (const Operand* found = operands_.find(name)) return *found;
   if (const auto found = model_.constants.find(name); found != model_.constants.end()) {
     return operands_[name] = constant(found->second);
   }
-  if (const auto state = state_shapes_.find(name); state != state_shapes_.end()) {
-    return operand(lowered_.graph.add_state(name, state->second));
+  if (const Shape* shape = state_shapes_.value_or(name)) {
+    return operand(lowered_.graph.add_state(name, *shape));
   }
   fail(ErrorKind::kUnsupported, '"', name, "\" is an optional output that hone does not compute");
+}
+
+const Tensor* Context::constant_in_step(const std::string& name) const {
+  const auto found = model_.constants.find(name);
+  return found != model_.constants.end() && operands_.contains(name) ? &found->second : nullptr;
 }
 
 Tensor Context::known_single(size_t index) {

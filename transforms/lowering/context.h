@@ -5,11 +5,10 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
 #include "graph/model.h"
+#include "graph/name_table.h"
 #include "transforms/lower.h"
 #include "transforms/lowering/builder.h"
 #include "transforms/lowering/known_values.h"
@@ -25,6 +24,8 @@ class Context : public Builder {
 
   // Starts on the next operator.
   void enter(const Operator& op);
+  // Adds to the operator's name in the messages of the nodes that follow.
+  void name_next_nodes(std::string_view remark);
   [[nodiscard]] const Operator& op() const { return *op_; }
   [[nodiscard]] int64_t opset() const { return opset_; }
 
@@ -60,6 +61,8 @@ class Context : public Builder {
   [[nodiscard]] bool output_is_read(size_t index) const;
   // Whether a later operator rounds or compares the first output, so that its last bit counts.
   [[nodiscard]] bool output_is_rounded() const { return rounded_.contains(op_->outputs.front()); }
+  // Whether nothing reads the first output but Casts to float32.
+  [[nodiscard]] bool output_becomes_float() const;
   void set_output(Operand result, size_t index = 0);
   // Has the state value `statistic` follow `batch` when a training step commits.
   void follow(const Operand& statistic, const Operand& batch, Blend blend);
@@ -67,6 +70,8 @@ class Context : public Builder {
   // The model's values, by name.
   void define(const std::string& name, Operand x);
   Operand lookup(const std::string& name);
+  // Null unless it is a constant of the model that has been looked up.
+  [[nodiscard]] const Tensor* constant_in_step(const std::string& name) const;
 
  private:
   Tensor known_single(size_t index);
@@ -76,11 +81,12 @@ class Context : public Builder {
   Lowered& lowered_;
   int64_t opset_;
   const Operator* op_ = nullptr;
-  std::unordered_map<std::string, Shape> state_shapes_;
+  NameMap<const Shape*> state_shapes_;
   ModelIndex index_;
-  std::unordered_set<std::string> rounded_;
+  NameSet rounded_;
+  NameMap<int> casts_to_float_;
   KnownValues known_;
-  std::unordered_map<std::string, Operand> operands_;
+  NameMap<Operand> operands_;
 };
 
 // An ONNX axis, which counts from the end if it is negative. Fails where it is out of range.

@@ -132,7 +132,7 @@ class Scatterer {
   std::vector<Operand> rounds(int64_t extent) {
     constexpr int64_t kValuesInAVisit = 16;
     context_.require_room_for_tables(kValuesInAVisit * places_.size());
-    const std::vector<int64_t> places = context_.require_known(places_, "each index").to_integers();
+    const Integers places = context_.require_known(places_, "each index").to_integers();
     const int64_t inner = extent_between(places_.shape, axis_ + 1, places_.rank());
     std::map<std::array<int64_t, 3>, size_t> visits;
     std::vector<std::vector<float>> masks;

@@ -56,7 +56,7 @@ std::optional<Graph> KnownValues::cut_out(ValueId result, AtBatch batch) const {
   Graph part;
   std::unordered_map<ValueId, ValueId> copies;
   std::set<const Node*> nodes;  // in the graph's order
-  for (std::vector<ValueId> wanted = {result}; !wanted.empty();) {
+  for (ValueIds wanted = {result}; !wanted.empty();) {
     const ValueId value = wanted.back();
     wanted.pop_back();
     if (copies.contains(value)) continue;
@@ -69,10 +69,10 @@ std::optional<Graph> KnownValues::cut_out(ValueId result, AtBatch batch) const {
     }
   }
   for (const Node* node : nodes) {
-    std::vector<ValueId> inputs = node->inputs;
+    ValueIds inputs = node->inputs;
     for (ValueId& input : inputs) input = copies.at(input);
     part.origin = node->origin;
-    const std::vector<ValueId> outputs = part.add_node(node->primitive, std::move(inputs));
+    const ValueIds outputs = part.add_node(node->primitive, std::move(inputs));
     for (size_t i = 0; i < outputs.size(); ++i) copies[node->outputs[i]] = outputs[i];
   }
   part.outputs = {copies.at(result)};

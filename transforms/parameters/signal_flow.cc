@@ -1,7 +1,6 @@
 #include "transforms/parameters/signal_flow.h"
 
 #include <algorithm>
-#include <set>
 #include <string_view>
 #include <vector>
 
@@ -49,20 +48,18 @@ bool SignalFlow::is_filled(const Operator& op, size_t slot, float value) const {
 
 bool SignalFlow::feeds_a_layer(const Operator& op) const { return writes_any(op, before_layer_); }
 
-bool SignalFlow::reads_any(const Operator& op, const Names& names) {
-  const std::set<std::string_view> read = names_read_by(op);
-  return std::any_of(read.begin(), read.end(),
-                     [&](std::string_view name) { return names.contains(std::string(name)); });
+bool SignalFlow::reads_any(const Operator& op, const NameSet& names) {
+  return std::ranges::any_of(names_read_by(op),
+                             [&](std::string_view name) { return names.contains(name); });
 }
-bool SignalFlow::writes_any(const Operator& op, const Names& names) {
+bool SignalFlow::writes_any(const Operator& op, const NameSet& names) {
   return std::any_of(op.outputs.begin(), op.outputs.end(), [&](const std::string& output) {
     return !output.empty() && names.contains(output);
   });
 }
 
 const Tensor* SignalFlow::source(const Operator& op, size_t slot) const {
-  const auto found = slot < op.inputs.size() ? sources_.find(op.inputs[slot]) : sources_.end();
-  return found == sources_.end() ? nullptr : found->second;
+  return slot < op.inputs.size() ? sources_.value_or(op.inputs[slot]) : nullptr;
 }
 bool SignalFlow::carries_signal(const Operator& op) const { return writes_any(op, signals_); }
 
@@ -116,13 +113,13 @@ void SignalFlow::note_sources_and_signals(const Operator& op) {
   }
   if (!is_linear(op) ||
       (rearranges(op) ? nonlinear_.contains(op.inputs[0]) : reads_any(op, nonlinear_))) {
-    nonlinear_.insert(op.outputs.begin(), op.outputs.end());
+    nonlinear_.insert(op.outputs);
   }
 }
 
 void SignalFlow::note_readers(const Operator& op) {
-  const auto mark_inputs = [&](Names& names) {
-    for (const std::string_view name : names_read_by(op)) names.emplace(name);
+  const auto mark_inputs = [&](NameSet& names) {
+    for (const std::string_view name : names_read_by(op)) names.add(name);
   };
   const bool sums = is_one_of(op, {"Add", "ReduceSum"}) || rearranges(op);
   if (is_operator(&op, "Sqrt") || (sums && writes_any(op, before_root_))) mark_inputs(before_root_);

@@ -4,10 +4,9 @@
 
 #include <cstddef>
 #include <string>
-#include <unordered_map>
-#include <unordered_set>
 
 #include "graph/model.h"
+#include "graph/name_table.h"
 #include "transforms/model_index.h"
 
 namespace hone::core {
@@ -35,10 +34,8 @@ class SignalFlow {
   }
 
  private:
-  using Names = std::unordered_set<std::string>;
-
-  static bool reads_any(const Operator& op, const Names& names);
-  static bool writes_any(const Operator& op, const Names& names);
+  static bool reads_any(const Operator& op, const NameSet& names);
+  static bool writes_any(const Operator& op, const NameSet& names);
   [[nodiscard]] bool is_unbiased_conv(const Operator& op) const;
   [[nodiscard]] bool is_linear(const Operator& op) const;
   [[nodiscard]] bool is_layer(const Operator& op) const;
@@ -49,14 +46,14 @@ class SignalFlow {
   void note_layers(const Operator& op);
 
   const ModelIndex& index_;
-  std::unordered_map<std::string, const Tensor*> sources_;
-  Names signals_;
-  Names nonlinear_;         // in the model's inputs
-  Names before_root_;       // summed into a square root
-  Names before_magnitude_;  // reaches a root of summed squares through linear operators
-  Names before_layer_;
-  Names after_layer_;
-  Names within_layer_;
+  NameMap<const Tensor*> sources_;
+  NameSet signals_;
+  NameSet nonlinear_;         // in the model's inputs
+  NameSet before_root_;       // summed into a square root
+  NameSet before_magnitude_;  // reaches a root of summed squares through linear operators
+  NameSet before_layer_;
+  NameSet after_layer_;
+  NameSet within_layer_;
 };
 
 // Whether the outputs hold elements of this input, among those of others.

@@ -17,7 +17,7 @@ namespace {
 // The values that follow from the inputs' elements, and from nothing that changes from step to
 // step. Arithmetic on shapes is not among them: each side does its own.
 std::set<std::string> find_frozen_signals(const PromotedModel& promoted) {
-  std::unordered_set<std::string> changing = downstream_of_trained(promoted);
+  NameSet changing = downstream_of_trained(promoted);
   std::set<std::string> frozen;
   for (const Port& input : promoted.model.inputs) frozen.insert(input.name);
   for (const Operator& op : promoted.model.operators) {
@@ -27,7 +27,7 @@ std::set<std::string> find_frozen_signals(const PromotedModel& promoted) {
       });
     };
     if (is_operator(&op, "Dropout") || reads(changing)) {
-      changing.insert(op.outputs.begin(), op.outputs.end());
+      changing.insert(op.outputs);
     } else if (reads(frozen) && !is_operator(&op, "Shape") && !is_operator(&op, "Size")) {
       frozen.insert(op.outputs.begin(), op.outputs.end());
     }

@@ -14,21 +14,21 @@ bool is_filter_or_matrix(const Parameter& parameter) {
          parameter.start == Purpose::Start::kDrawnTransposed;
 }
 
-bool holds_any(const std::unordered_set<std::string>& set, const std::vector<std::string>& names) {
+bool holds_any(const NameSet& set, const std::vector<std::string>& names) {
   return std::ranges::any_of(
       names, [&](const std::string& name) { return !name.empty() && set.contains(name); });
 }
 
 std::vector<bool> find_places_that_feed(const Model& model, const std::vector<Layer>& layers) {
   std::vector<bool> feeds(model.operators.size());
-  std::unordered_set<std::string> feeding;
+  NameSet feeding;
   auto layer = layers.rbegin();
   for (size_t place = feeds.size(); place-- > 0;) {
     const Operator& op = model.operators[place];
     const bool is_layer = layer != layers.rend() && layer->place == place;
     if (is_layer) ++layer;
     feeds[place] = holds_any(feeding, op.outputs);
-    if (is_layer || feeds[place]) feeding.insert(op.inputs.begin(), op.inputs.end());
+    if (is_layer || feeds[place]) feeding.insert(op.inputs);
   }
   return feeds;
 }
@@ -40,7 +40,7 @@ bool applies_to_inputs(const Operator& op, const ModelIndex& index) {
 std::vector<Layer> list_layers(const PromotedModel& promoted, const ModelIndex& index) {
   const std::vector<Parameter>& parameters = promoted.parameters;
   // For a value that does not vary, the first of the filters and matrices that it is made of.
-  std::unordered_map<std::string, size_t> sources;
+  NameMap<size_t> sources;
   for (size_t i = 0; i < parameters.size(); ++i) {
     if (parameters[i].is_state() && is_filter_or_matrix(parameters[i]))
       sources[parameters[i].name] = i;
@@ -50,10 +50,8 @@ std::vector<Layer> list_layers(const PromotedModel& promoted, const ModelIndex& 
   for (size_t place = 0; place < promoted.model.operators.size(); ++place) {
     const Operator& op = promoted.model.operators[place];
     size_t weight = parameters.size();
-    for (const std::string& input : op.inputs) {
-      if (const auto found = sources.find(input); found != sources.end())
-        weight = std::min(weight, found->second);
-    }
+    for (const std::string& input : op.inputs)
+      weight = std::min(weight, sources.value_or(input, weight));
     if (weight == parameters.size()) continue;
     if (!applies_to_inputs(op, index)) {
       for (const std::string& output : op.outputs) {
@@ -94,15 +92,17 @@ Layers find_layers(const PromotedModel& promoted) {
   return layers;
 }
 
-std::unordered_set<std::string> downstream_of_trained(const PromotedModel& promoted) {
-  std::unordered_set<std::string> values;
+NameSet downstream_of_trained(const PromotedModel& promoted) {
+  NameSet values;
   for (const Parameter& parameter : promoted.parameters) {
     if (parameter.status == Parameter::Status::kTrained) values.insert(parameter.name);
   }
   for (const Operator& op : promoted.model.operators) {
-    if (holds_any(values, op.inputs)) values.insert(op.outputs.begin(), op.outputs.end());
+    if (!holds_any(values, op.inputs)) continue;
+    for (const std::string& output : op.outputs) {
+      if (!output.empty()) values.add(output);
+    }
   }
-  values.erase("");
   return values;
 }
 

@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <string>
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
+#include "graph/name_table.h"
 #include "transforms/promote_parameters.h"
 
 namespace hone::core {
@@ -28,7 +28,7 @@ struct Layers {
 Layers find_layers(const PromotedModel& promoted);
 
 // The weights that train, and all that is computed from them.
-std::unordered_set<std::string> downstream_of_trained(const PromotedModel& promoted);
+NameSet downstream_of_trained(const PromotedModel& promoted);
 
 // By name, each parameter's place among the model's.
 std::unordered_map<std::string, size_t> index_parameters(const PromotedModel& promoted);

@@ -52,13 +52,13 @@ Graph convolution_statistics_graph(PromotedModel promoted, std::span<const Shape
   keep_only(promoted.model, outputs);
   Graph graph = lower(promoted, input_shapes, compile_time).graph;
 
-  const std::vector<ValueId> results = std::exchange(graph.outputs, {});
+  const ValueIds results = std::exchange(graph.outputs, {});
   for (size_t i = 0; i < results.size(); ++i) {
     Shape shape = graph.shape(results[i]);
     shape.resize(4, 1);
     const ValueId ones =
         graph.add_constant(Tensor::of_floats({1, shape[1], 1, 1}, std::vector<float>(shape[1], 1)));
-    const std::vector<ValueId> norm =
+    const ValueIds norm =
         graph.add_node(BatchNorm{1}, {graph.add(Reshape{shape}, {results[i]}), ones, ones});
     const RestoredNames names(convolutions[i].weight);
     add_measure(graph, norm[1], 1, names.mean);

@@ -78,7 +78,7 @@ void plan_sample_sums(Site& site) {
 
 void plan_max_pool(Site& site, const kernels::ConvShape& shape) {
   const Sliding sliding(site, shape);
-  const std::vector<ValueId>& writes = site.launch.writes;
+  const ValueIds& writes = site.launch.writes;
   Operand winners;
   if (sliding.is_backward) {
     winners = site.read(site.input(1));

@@ -17,7 +17,7 @@ Parameters scaled_parameters(const Site& site, const Scaled& x) {
 Parameters source_parameters(const Site& site, const Prologue& prologue) {
   const Value& x = site.graph.values[prologue.x.image];
   const int64_t pixels = x.shape[2] * x.shape[3];
-  const std::vector<int64_t>& strides = x.layout.strides;
+  const Integers& strides = x.layout.strides;
   Parameters source = scaled_parameters(site, prologue.x);
   source.add(site.read(prologue.second.image), site.read(prologue.second.scale),
              site.read(prologue.sample_scale), site.read(prologue.sample_shift),

@@ -31,7 +31,7 @@ float logarithm(float rate) {
 }  // namespace
 
 void plan(Site& site, const SumOfSquares& /*sum*/) {
-  const std::vector<ValueId>& inputs = site.launch.node.inputs;
+  const ValueIds& inputs = site.launch.node.inputs;
   int64_t groups = 0;
   for (const ValueId input : inputs) groups += groups_for(site.read(input));
   const Operand sums = site.scratch(groups);

@@ -52,7 +52,7 @@ void dispatch_map(Site& site, const Map& map) {
 
 // Operands that all lie alike are flat memory.
 void dispatch_elementwise(Site& site, Map::Kind kind, Parameters function) {
-  const std::vector<ValueId>& inputs = site.launch.node.inputs;
+  const ValueIds& inputs = site.launch.node.inputs;
   Map map = map_of(site, kind, inputs.size());
   map.function = std::move(function);
   const Value& y = site.out();

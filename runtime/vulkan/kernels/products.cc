@@ -156,7 +156,7 @@ void plan(Site& site, const MatMul& /*product*/) {
   const Tiling tiling =
       choose_tiling(site.limits, site.limits.busy_threads, [&](int64_t) { return product; });
   const auto matrix = [&](const Operand& operand) {
-    const std::vector<int64_t>& strides = site.graph.values[operand.value].layout.strides;
+    const Integers& strides = site.graph.values[operand.value].layout.strides;
     return Parameters::of(operand, strides[down], strides.back());
   };
   const Loops loops(batch, {walk_of(site.out()), walk_of(site.in(0)), walk_of(site.in(1))});
