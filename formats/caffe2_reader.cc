@@ -1,8 +1,6 @@
 #include "formats/caffe2_reader.h"
 
 #include <algorithm>
-#include <map>
-#include <set>
 #include <utility>
 
 #include "formats/caffe2/fills.h"
@@ -11,6 +9,7 @@
 #include "formats/caffe2/rules.h"
 #include "formats/file.h"
 #include "formats/reading.h"
+#include "graph/name_table.h"
 
 namespace hone::core {
 namespace caffe2 {
@@ -22,14 +21,14 @@ constexpr int64_t kIrVersion = 7;
 
 // The blobs that `init` leaves behind and `predict` uses.
 Fills read_fills(Net init, const Net& predict, Allowance& room) {
-  std::set<std::string> wanted;
-  for (const Operator& op : predict.operators) wanted.insert(op.inputs.begin(), op.inputs.end());
+  NameSet wanted;
+  for (const Operator& op : predict.operators) wanted.insert(op.inputs);
   Fills fills;
   // Backwards, since the last write counts.
   for (; !init.operators.empty(); init.operators.pop_back()) {
     const Operator& op = init.operators.back();
     for (const std::string& blob : op.outputs) {
-      if (wanted.erase(blob) > 0)
+      if (wanted.contains(blob) && !fills.contains(blob))
         fills[blob] = reading(op.type, blob, [&] { return fill(op, room); });
     }
   }
@@ -57,11 +56,11 @@ void translate_operator(Translation& translation, const Operator& op, Allowance&
 std::vector<std::string> output_blobs(const Net& net) {
   if (!net.outputs.empty()) return net.outputs;
   std::vector<std::string> blobs;
-  std::set<std::string> seen;
+  NameSet seen;
   for (auto op = net.operators.rbegin(); op != net.operators.rend(); ++op) {
     if (!op->outputs.empty() && !seen.contains(op->outputs[0])) blobs.push_back(op->outputs[0]);
-    seen.insert(op->outputs.begin(), op->outputs.end());
-    seen.insert(op->inputs.begin(), op->inputs.end());
+    seen.insert(op->outputs);
+    seen.insert(op->inputs);
   }
   std::reverse(blobs.begin(), blobs.end());
   return blobs;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "formats/caffe2/geometry.h"
+#include "graph/name_table.h"
 
 namespace hone::core::caffe2 {
 namespace {
@@ -22,12 +23,12 @@ bool is_convolution(const Operator& op) { return op.type.starts_with("Conv"); }
 // The first read of each blob that the net has not written by then.
 std::vector<Read> outside_reads(const Net& net) {
   std::vector<Read> reads;
-  std::set<std::string> seen;
+  NameSet seen;
   for (const Operator& op : net.operators) {
     for (size_t slot = 0; slot < op.inputs.size(); ++slot) {
-      if (seen.insert(op.inputs[slot]).second) reads.push_back({&op, slot});
+      if (seen.insert(op.inputs[slot])) reads.push_back({&op, slot});
     }
-    seen.insert(op.outputs.begin(), op.outputs.end());
+    seen.insert(op.outputs);
   }
   return reads;
 }

@@ -18,8 +18,8 @@ Integers axes_in_order(int rank) {
 
 Translation::Translation(const Net& net, Model& model) : model_(model) {
   for (const Operator& op : net.operators) {
-    names_.insert(op.inputs.begin(), op.inputs.end());
-    names_.insert(op.outputs.begin(), op.outputs.end());
+    names_.insert(op.inputs);
+    names_.insert(op.outputs);
     for (const std::string& blob : op.outputs) ++writes_left_[blob];
   }
 }
@@ -32,16 +32,16 @@ void Translation::add_input(const Port& port, std::optional<int> rank) {
 }
 
 void Translation::add_weight(const std::string& blob, const Tensor& tensor) {
-  if (!blobs_.try_emplace(blob, Blob{blob, static_cast<int>(tensor.shape().size())}).second) return;
+  if (blobs_.contains(blob)) return;
+  blobs_[blob] = {blob, static_cast<int>(tensor.shape().size())};
   model_.constants[blob] = tensor;
   ++writes_left_[blob];
 }
 
 void Translation::add_output(const std::string& blob) {
-  const auto found = blobs_.find(blob);
-  if (found == blobs_.end()) fail(ErrorKind::kBadFile, "nothing writes the output \"", blob, '"');
-  const Blob& held = found->second;
-  if (held.value.empty() || !output_names_.insert(held.value).second) return;
+  if (!blobs_.contains(blob)) fail(ErrorKind::kBadFile, "nothing writes the output \"", blob, '"');
+  const Blob& held = blobs_.at(blob);
+  if (held.value.empty() || !output_names_.insert(held.value)) return;
   Port& port = model_.outputs.emplace_back(Port{held.value, held.type});
   if (held.rank) port.dimensions.emplace(*held.rank);
 }
@@ -136,7 +136,7 @@ void Translation::finish_untranslated() {
 
 std::string Translation::claim(const std::string& wanted) {
   std::string name = wanted;
-  while (!names_.insert(name).second) name = text(wanted, '_', ++last_numbers_[wanted] + 1);
+  while (!names_.insert(name)) name = text(wanted, '_', ++last_numbers_[wanted] + 1);
   return name;
 }
 

@@ -8,14 +8,13 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
 #include "formats/caffe2/geometry.h"
 #include "formats/caffe2/net.h"
+#include "graph/name_table.h"
 
 namespace hone::core::caffe2 {
 
@@ -72,12 +71,12 @@ class Translation {
   std::string claim(const std::string& wanted);
 
   Model& model_;
-  std::map<std::string, Blob> blobs_;
-  std::map<std::string, int> writes_left_;
-  std::map<std::string, int> writes_made_;
-  std::set<std::string> names_;  // of all blobs and values
-  std::set<std::string> output_names_;
-  std::map<std::string, int> last_numbers_;
+  NameMap<Blob> blobs_;
+  NameMap<int> writes_left_;
+  NameMap<int> writes_made_;
+  NameSet names_;  // of all blobs and values
+  NameSet output_names_;
+  NameMap<int> last_numbers_;
 
   const Operator* op_ = nullptr;
   std::vector<Blob> inputs_;

@@ -33,13 +33,14 @@ struct Round {
   int64_t live_floats;
 };
 
-// Placing takes as long as several rounds, so a long list is placed only after a clear gain.
+// Placing takes as long as several rounds, so the longer a list is, the clearer the gain after
+// which it is placed.
 bool is_worth_placing(const TaskList& list, const Timeline& timeline,
                       std::span<const Round> placed) {
   constexpr size_t kFewTasks = 512;
-  constexpr int64_t kLeastGain = 256;  // one part in so many
   if (placed.empty() || list.tasks.size() <= kFewTasks) return true;
-  return timeline.live_floats < placed.back().live_floats - placed.back().live_floats / kLeastGain;
+  const int64_t parts = std::clamp<int64_t>((1 << 18) / std::ssize(list.tasks), 32, 256);
+  return timeline.live_floats < placed.back().live_floats - placed.back().live_floats / parts;
 }
 
 Plan smallest_plan(const TaskList& list, std::span<const Drop> drops, std::vector<Round> rounds) {

@@ -260,7 +260,7 @@ ValueIds Builder::add(const Primitive& primitive, ValueIds inputs) {
 
 // Equal views are one value, so that layers which share a weight share its gradient's sum.
 ValueId Builder::view(const Primitive& primitive, const Shape& argument, ValueId x) {
-  const auto key = std::tuple(primitive.index(), argument, x);
+  const auto key = std::tuple(x, primitive.index(), argument);
   if (const auto found = views_.find(key); found != views_.end()) return found->second;
   return views_[key] = add(primitive, {x}).front();
 }

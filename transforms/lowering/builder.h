@@ -104,7 +104,7 @@ class Builder {
   Allowance table_room_{limits::kTableValues};
   Allowance tap_room_{limits::kWindowTaps};
   std::vector<int> producers_;  // by value, or -1
-  std::map<std::tuple<size_t, Shape, ValueId>, ValueId> views_;
+  std::map<std::tuple<ValueId, size_t, Shape>, ValueId> views_;
 };
 
 }  // namespace hone::core
