@@ -273,7 +273,9 @@ struct Relayout {};
 
 // (logits [M, classes], labels [M]) -> loss [], dlogits. The loss is the mean over M, and dlogits
 // is its gradient. The caller has checked that the labels are in range.
-struct CrossEntropy {};
+struct CrossEntropy {
+  float smoothing = 0;  // the share of each label that is spread over all classes
+};
 
 // (tensors...) -> [], the sum of the squares of all their elements. It is finite only if they are.
 struct SumOfSquares {};

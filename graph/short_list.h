@@ -120,10 +120,10 @@ class ShortList {
   void take(ShortList& other) noexcept;
   void release() noexcept;
 
+  std::array<T, kInline> inline_ = {};
   T* data_ = inline_.data();
   uint32_t size_ = 0;
   uint32_t capacity_ = kInline;
-  std::array<T, kInline> inline_ = {};
 };
 
 extern template class ShortList<int32_t>;

@@ -31,6 +31,10 @@ enum class DataType {
 size_t size_of(DataType type);
 std::string_view to_string(DataType type);
 bool is_floating(DataType type);
+// Whether it has whole numbers that a float lacks.
+inline bool is_wide_integer(DataType type) {
+  return !is_floating(type) && size_of(type) >= sizeof(float);
+}
 
 // Convert between floats and as many elements of `type`, and allocate nothing. A value that an
 // integer type cannot hold becomes its nearest.

@@ -54,12 +54,16 @@ void check_indices(std::span<const float> indices, int64_t extent, const Origin&
 
 kernels::ConvShape conv_shape(const Conv& conv, const Shape& input, const Shape& output) {
   const auto axis = [&](size_t index) {
-    return kernels::WindowAxis{.input = input[2 + index],
-                               .output = output[2 + index],
-                               .size = conv.window.size[index],
-                               .stride = conv.window.stride[index],
-                               .dilation = conv.window.dilation[index],
-                               .pad = conv.window.pad_before[index]};
+    kernels::WindowAxis along = {.input = input[2 + index],
+                                 .output = output[2 + index],
+                                 .size = conv.window.size[index],
+                                 .stride = conv.window.stride[index],
+                                 .dilation = conv.window.dilation[index],
+                                 .pad = conv.window.pad_before[index]};
+    // A lone window may have any stride. With this one, a gradient takes one tap for each input,
+    // and not all of them.
+    if (along.output == 1 && along.dilation == 1) along.stride = std::max(along.stride, along.size);
+    return along;
   };
   return {.batch = input[0],
           .input_channels = input[1],

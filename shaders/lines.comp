@@ -11,7 +11,7 @@ const uint kSoftmax = 0, kCrossEntropy = 1, kLayerNorm = 2, kSoftmaxGrad = 3, kL
 layout(binding = 0, std140) uniform Parameters {
   uint kind;
   bool logarithm;
-  float epsilon;
+  float epsilon;  // or cross-entropy's smoothing
   uint y, a, b;       // for a gradient: dx, dy and the forward pass's y
   uint given, found;  // one for each line: a label or a factor that is read, a loss or a factor
   uint lines, columns;
@@ -60,6 +60,12 @@ void main() {
     second += second_term(read_pair(element(i)), first);
   }
   second = across_threads(false, second, columns);
+
+  float mean_gap = 0;
+  if (kind == kCrossEntropy && epsilon > 0) {
+    for (uint i = begin; i < end; i += step) mean_gap += read_float(a, element(i)) - first;
+    mean_gap = across_threads(false, mean_gap, columns) / line_length;
+  }
   if (line >= lines) return;
 
   float extra = given != kAbsent ? read_float(given, own) : 0;
@@ -71,8 +77,9 @@ void main() {
     switch (kind) {
       case kSoftmax: value = logarithm ? gap - log(second) : exp(gap) / second; break;
       case kCrossEntropy:
-        value = (exp(gap) / second - float(i == uint(extra))) / lines;
-        if (i == uint(extra)) write_float(found, own, log(second) - gap);
+        value = exp(gap) / second - mix(float(i == uint(extra)), 1.0 / line_length, epsilon);
+        value /= lines;
+        if (i == uint(extra)) write_float(found, own, log(second) - mix(gap, mean_gap, epsilon));
         break;
       case kLayerNorm:
         value = gap * extra;

@@ -106,8 +106,8 @@ void check_classes(const Shape& output, int axis, const LossOptions& options) {
   }
 }
 
-bool shapes_cross_entropy(const LossOptions& options) {
-  return options.label_smoothing != 0 || !options.class_weights.empty() || options.ignored_label;
+bool weighs_labels(const LossOptions& options) {
+  return !options.class_weights.empty() || options.ignored_label;
 }
 
 Loss on_class_labels(Graph& graph, const OutputTail& tail, const LossOptions& options,
@@ -121,13 +121,14 @@ Loss on_class_labels(Graph& graph, const OutputTail& tail, const LossOptions& op
   Labels rules = {Labels::Kind::kClasses, logits.shape[axis], labels.shape, options.ignored_label};
 
   const ValueId scores = builder.value(as_rows(builder, logits, axis));
-  if (shapes_cross_entropy(options)) {
+  if (weighs_labels(options)) {
     const Operand column = builder.reshape(labels, {labels.size(), 1});
     const Operand loss = class_cross_entropy(builder, builder.operand(scores), column, options);
     return differentiable(builder, loss, scores, std::move(rules));
   }
-  const ValueIds results = graph.add_node(
-      CrossEntropy{}, {scores, builder.value(builder.reshape(labels, {labels.size()}))});
+  const ValueIds results =
+      graph.add_node(CrossEntropy{options.label_smoothing},
+                     {scores, builder.value(builder.reshape(labels, {labels.size()}))});
   return {results[0], scores, {scores, results[1]}, std::move(rules)};
 }
 
@@ -173,7 +174,7 @@ Loss unweighted_loss(Graph& graph, ValueId output, LossOptions options,
                                                                   : *label_shape == shape);
     return (are_soft ? on_distributions : on_class_labels)(graph, tail, options, label_shape);
   }
-  if (shapes_cross_entropy(options)) {
+  if (weighs_labels(options) || options.label_smoothing != 0) {
     fail(ErrorKind::kInvalidArgument, "label smoothing, class weights and an ignored label are ",
          "for cross-entropy over classes, and this output has another loss");
   }
@@ -184,10 +185,14 @@ Loss unweighted_loss(Graph& graph, ValueId output, LossOptions options,
   return on_elements(graph, reads_logits ? tail.logits : output, options, label_shape);
 }
 
-// A first look, with no branch in its loops, so that they are vectorised.
+// A first look. Runs of a fixed length, with no branch in them, are vectorised even at GCC's -O2.
 bool are_plainly_fine(const Labels& rules, std::span<const float> values) {
+  constexpr size_t kRun = 64;
   const auto all = [&](const auto& is_fine) {
     int fine = 1;
+    for (; values.size() >= kRun; values = values.subspan(kRun)) {
+      for (size_t i = 0; i < kRun; ++i) fine &= is_fine(values[i]);
+    }
     for (const float value : values) fine &= is_fine(value);
     return fine != 0;
   };

@@ -115,16 +115,17 @@ void layer_norm_grad(const AroundAxis& shape, const float* dy, const float* y, c
   });
 }
 
-float cross_entropy(int64_t rows, int64_t classes, const float* logits, const float* labels,
-                    float* dlogits) {
+float cross_entropy(int64_t rows, int64_t classes, float smoothing, const float* logits,
+                    const float* labels, float* dlogits) {
   const double weight = 1 / static_cast<double>(rows);
   double loss = 0;
   for (int64_t row = 0; row < rows; ++row) {
     const LogSoftmax log_p(logits + row * classes, classes, 1);
     const auto label = static_cast<int64_t>(labels[row]);
-    loss -= log_p[label];
     for (int64_t i = 0; i < classes; ++i) {
-      const double target = i == label ? 1 : 0;
+      const double target =
+          (i == label ? 1 - smoothing : 0) + double{smoothing} / static_cast<double>(classes);
+      if (target > 0) loss -= target * log_p[i];
       dlogits[row * classes + i] = static_cast<float>((std::exp(log_p[i]) - target) * weight);
     }
   }

@@ -23,7 +23,7 @@ void layer_norm_grad(const AroundAxis& shape, const float* dy, const float* y, c
                      float* dx);
 
 // Returns the mean loss over the rows, and writes its gradient. Labels have to be in range.
-float cross_entropy(int64_t rows, int64_t classes, const float* logits, const float* labels,
-                    float* dlogits);
+float cross_entropy(int64_t rows, int64_t classes, float smoothing, const float* logits,
+                    const float* labels, float* dlogits);
 
 }  // namespace hone::kernels::reference

@@ -42,14 +42,26 @@ struct Exponentials {
     return result;
   }
 
-  // y = y * factor / the sum
-  void normalize(const Lines& tile, float factor, float* y) const {
+  // y = y * factor / the sum - less
+  void normalize(const Lines& tile, float factor, float less, float* y) const {
     std::array<float, kTileLines> shares{};
     for (int64_t i = 0; i < kTileLines; i += kLanes)
       store(splat(factor) / load(&sums[i]), &shares[i]);
     for_each_vector(tile, [&](int64_t line, int64_t at, int64_t count) HWY_ATTR {
-      store_some(load_some(y + at, count) * splat(shares[line]), y + at, count);
+      store_some(hn::MulSub(load_some(y + at, count), splat(shares[line]), splat(less)), y + at,
+                 count);
     });
+  }
+
+  // The sum of how far each x is below its line's largest.
+  [[nodiscard]] float total_gap(const Lines& tile, const float* x) const {
+    ByLine gaps = all_lines(zero());
+    for_each_vector(tile, [&](int64_t line, int64_t at, int64_t count) HWY_ATTR {
+      gaps[line] += largest[line] - load_some(x + at, count, 1, hn::GetLane(largest[line]));
+    });
+    Vector total = zero();
+    for (int64_t line = 0; line < tile.count; ++line) total += gaps[line];
+    return sum_of_lanes(total);
   }
 
   ByLine largest;
@@ -61,7 +73,7 @@ struct Exponentials {
 void softmax_lines(const Lines& lines, bool logarithm, const float* x, float* y) {
   for_each_tile(lines, [&](const Lines& tile, int64_t /*first*/, int64_t offset) HWY_ATTR {
     const Exponentials powers(tile, x + offset, y + offset);
-    if (!logarithm) return powers.normalize(tile, 1, y + offset);
+    if (!logarithm) return powers.normalize(tile, 1, 0, y + offset);
     const std::array logarithms = powers.logarithms();
     for_each_vector(tile, [&](int64_t line, int64_t at, int64_t count) HWY_ATTR {
       const Vector gap = load_some(x + offset + at, count) - powers.largest[line];
@@ -93,19 +105,21 @@ void softmax_gradient_lines(const Lines& lines, bool logarithm, const float* dy,
   });
 }
 
-double cross_entropy_lines(const Lines& lines, float factor, const float* logits,
+double cross_entropy_lines(const Lines& lines, float factor, float smoothing, const float* logits,
                            const float* labels, float* gradient) {
+  const float spread = smoothing / static_cast<float>(lines.length);
   double loss = 0;
   for_each_tile(lines, [&](const Lines& tile, int64_t first, int64_t offset) HWY_ATTR {
     const Exponentials powers(tile, logits + offset, gradient + offset);
-    powers.normalize(tile, factor, gradient + offset);
+    powers.normalize(tile, factor, factor * spread, gradient + offset);
+    if (smoothing > 0) loss += spread * powers.total_gap(tile, logits + offset);
     const std::array logarithms = powers.logarithms();
     for (int64_t line = 0; line < tile.count; ++line) {
       const auto label = static_cast<int64_t>(labels[first + line]);
       const int64_t at =
           offset + line * tile.line_stride + label / kBlock * tile.block_stride + label % kBlock;
-      gradient[at] -= factor;
-      loss += logarithms[line] - (logits[at] - hn::GetLane(powers.largest[line]));
+      gradient[at] -= factor * (1 - smoothing);
+      loss += logarithms[line] - (1 - smoothing) * (logits[at] - hn::GetLane(powers.largest[line]));
     }
   });
   return loss;
@@ -130,9 +144,10 @@ void softmax_gradient(const Lines& lines, bool logarithm, const float* dy, const
   HWY_DYNAMIC_DISPATCH(softmax_gradient_lines)(lines, logarithm, dy, y, dx);
 }
 
-double cross_entropy(const Lines& lines, float factor, const float* logits, const float* labels,
-                     float* gradient) {
-  return HWY_DYNAMIC_DISPATCH(cross_entropy_lines)(lines, factor, logits, labels, gradient);
+double cross_entropy(const Lines& lines, float factor, float smoothing, const float* logits,
+                     const float* labels, float* gradient) {
+  return HWY_DYNAMIC_DISPATCH(cross_entropy_lines)(lines, factor, smoothing, logits, labels,
+                                                   gradient);
 }
 
 }  // namespace hone::kernels

@@ -10,7 +10,7 @@ void softmax_gradient(const Lines& lines, bool logarithm, const float* dy, const
                       float* dx);
 
 // Returns the sum of the lines' losses, and writes its gradient times `factor`.
-double cross_entropy(const Lines& lines, float factor, const float* logits, const float* labels,
-                     float* gradient);
+double cross_entropy(const Lines& lines, float factor, float smoothing, const float* logits,
+                     const float* labels, float* gradient);
 
 }  // namespace hone::kernels

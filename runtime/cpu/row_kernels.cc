@@ -188,15 +188,15 @@ Kernel compile_plain(const GroupNormGrad& grad, const Site& site) {
                    });
 }
 
-Kernel compile_plain(const CrossEntropy& /*loss*/, const Site& site) {
+Kernel compile_plain(const CrossEntropy& loss, const Site& site) {
   const float share = 1 / static_cast<float>(site.in(0).shape[0]);
   const SlicedLines all(site.graph.values[site.output(1)], 1, site.device.machine);
   return {.run =
               [=, node = site.launch.node, &pool = site.device.pool](const Memory& memory) {
                 all.run(pool, [&](int64_t slice, const auto& lines, int64_t first, int64_t at) {
                   memory.scratch[slice] = static_cast<float>(kernels::cross_entropy(
-                      lines, share, memory[node.inputs[0]] + at, memory[node.inputs[1]] + first,
-                      memory[node.outputs[1]] + at));
+                      lines, share, loss.smoothing, memory[node.inputs[0]] + at,
+                      memory[node.inputs[1]] + first, memory[node.outputs[1]] + at));
                 });
                 *memory[node.outputs[0]] =
                     share * std::accumulate(memory.scratch, memory.scratch + all.slices(), 0.0F);

@@ -262,9 +262,10 @@ class Binder {
     });
   }
 
-  Kernel operator()(const CrossEntropy& /*loss*/) const {
-    return bind([logits = in(0)](const Operands& o) {
-      *o.out(0) = reference::cross_entropy(logits[0], logits[1], o.in(0), o.in(1), o.out(1));
+  Kernel operator()(const CrossEntropy& loss) const {
+    return bind([loss, logits = in(0)](const Operands& o) {
+      *o.out(0) = reference::cross_entropy(logits[0], logits[1], loss.smoothing, o.in(0), o.in(1),
+                                           o.out(1));
     });
   }
 

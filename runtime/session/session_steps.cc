@@ -150,8 +150,7 @@ void Session::start(CachedProgram& cached, const Call& call) {
     if (is_floating(array.type) && !can_wait) {
       check_finite(array.name, std::as_bytes(program.input(i)));
     }
-    const bool is_wide_integer = !is_floating(array.type) && size_of(array.type) >= sizeof(float);
-    if (is_wide_integer && !cached.signature.is_decided_by(i)) {
+    if (is_wide_integer(array.type) && !cached.signature.is_decided_by(i)) {
       check_exact(array.name, program.input(i));
     }
   }

@@ -8,8 +8,6 @@
 namespace hone::core {
 namespace {
 
-bool is_wide_integer(DataType type) { return !is_floating(type) && size_of(type) >= sizeof(float); }
-
 bool can_enlarge(const Operator& op) {
   return is_one_of(op, {"Add", "CumSum", "Einsum", "Gemm", "MatMul", "Mod", "Mul", "Pow",
                         "ReduceL1", "ReduceProd", "ReduceSum", "ReduceSumSquare", "ScatterElements",

@@ -151,12 +151,13 @@ void plan(Site& site, const LayerNormGrad& grad) {
                         .given = site.read(site.input(2))});
 }
 
-void plan(Site& site, const CrossEntropy& /*loss*/) {
+void plan(Site& site, const CrossEntropy& loss) {
   const int64_t rows = site.in(0).shape[0];
   const Operand losses = site.scratch(rows);
   dispatch_lines(site, {.kind = Lines::Kind::kCrossEntropy,
                         .axis = 1,
                         .y = site.output(1),
+                        .epsilon = loss.smoothing,
                         .given = site.read(site.input(1)),
                         .found = losses});
   sum_columns(site, site.write(site.output()), losses, {rows, 1}, 1 / static_cast<float>(rows));

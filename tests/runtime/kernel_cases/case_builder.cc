@@ -85,10 +85,10 @@ ValueId CaseBuilder::global_average(ValueId x) {
   return add(Sum{{2, 3}, 1.0F / (graph.shape(x)[2] * graph.shape(x)[3])}, {x});
 }
 
-ValueId CaseBuilder::cross_entropy(ValueId logits) {
+ValueId CaseBuilder::cross_entropy(ValueId logits, float smoothing) {
   const Shape shape = graph.shape(logits);
   const ValueId labels = given(whole_numbers({shape[0]}, shape[1]));
-  const std::vector<ValueId> outputs = graph.add_node(CrossEntropy{}, {logits, labels});
+  const std::vector<ValueId> outputs = graph.add_node(CrossEntropy{smoothing}, {logits, labels});
   loss_seed = {logits, outputs[1]};
   return outputs[0];
 }

@@ -38,7 +38,7 @@ class CaseBuilder {
   ValueId batch_norm(ValueId x);
   ValueId dense(ValueId x, int64_t features);  // flattens first, and gives a matrix
   ValueId global_average(ValueId x);
-  ValueId cross_entropy(ValueId logits);
+  ValueId cross_entropy(ValueId logits, float smoothing = 0);
 
   Graph graph;  // its outputs are the case's result, and whatever else is to be compared
   std::vector<Tensor> inputs;

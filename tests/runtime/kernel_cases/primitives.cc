@@ -199,6 +199,14 @@ Cases reductions_and_products() {
       {"cross_entropy_17_classes", cross_entropy({37, 17})},
       {"cross_entropy_130_classes", cross_entropy({3, 130})},
       {"cross_entropy_of_large_logits", cross_entropy({5, 10}, -200, 200)},
+      {"cross_entropy_smoothed",
+       [](CaseBuilder& b) {
+         return b.cross_entropy(b.input({37, 17}, -3, 3), 0.2F);
+       }},
+      {"cross_entropy_smoothed_of_blocks",
+       [](CaseBuilder& b) {
+         return b.cross_entropy(b.dense(b.input({20, 5}), 150), 0.1F);
+       }},
       {"cross_entropy_of_blocks",
        [](CaseBuilder& b) {
          return b.cross_entropy(b.dense(b.input({700, 5}), 21));
