@@ -71,6 +71,7 @@ hone_library(hone_transforms
     promote_parameters.cc
     remove_dead_nodes.cc
     remove_dead_operators.cc
+    reverse_narrow_convolutions.cc
     spell_out_group_norms.cc
     split_fused_operators.cc
     stage_batch_norm.cc

@@ -109,6 +109,31 @@ HWY_NOINLINE void correlate_taps(const Sweep& sweep, const Tap* taps, const floa
   }
 }
 
+// The maxima alone, of a strip of kColumns.
+template <int kColumns>
+HWY_NOINLINE void pool_strip(const Sweep& sweep, const float* input, float* output,
+                             Lookahead& lookahead) {
+  const int64_t step = sweep.input.column * kBlock;
+  Lookahead::Cursor ahead =
+      lookahead.take(sweep.lines * std::ssize(sweep.taps) * kVectorsPerBlock * 2);
+  for (int64_t line = 0; line < sweep.lines; ++line) {
+    for (int64_t lane = 0; lane < kBlock; lane += kLanes) {
+      std::array<Vector, kColumns> best;
+      best.fill(splat(-std::numeric_limits<float>::infinity()));
+      for (const Tap tap : sweep.taps) {
+        const float* const at = input + (line * sweep.input.line + tap.offset) * kBlock + lane;
+#pragma GCC unroll 4
+        for (int i = 0; i < kColumns; ++i) best[i] = hn::Max(best[i], load(at + i * step));
+        ahead.fetch();
+        ahead.fetch();
+      }
+      float* const out = output + line * sweep.output.line * kBlock + lane;
+#pragma GCC unroll 4
+      for (int i = 0; i < kColumns; ++i) store(best[i], out + i * kBlock);
+    }
+  }
+}
+
 // Calls `body(input offset, output offset)` for each vector of each position.
 template <typename Body>
 HWY_INLINE void for_each_position(const Sweep& sweep, Lookahead& lookahead, const Body& body) {
@@ -160,6 +185,12 @@ void correlate_filter_sweep(const Sweep& sweep, const float* input, const float*
 void pool_max_sweep(const Sweep& sweep, const float* input, float* output, float* winner,
                     Lookahead& lookahead) {
   const std::span<const Tap> taps = sweep.taps;
+  if (winner == nullptr) {
+    return in_even_parts<4>(sweep.columns, [&](int64_t first, auto columns) HWY_ATTR {
+      pool_strip<columns>(sweep, input + first * sweep.input.column * kBlock,
+                          output + first * kBlock, lookahead);
+    });
+  }
   for_each_position(sweep, lookahead, [=](int64_t in, int64_t out) HWY_ATTR {
     Vector best = splat(-std::numeric_limits<float>::infinity());
     Vector best_index = zero();

@@ -41,7 +41,7 @@ void correlate(const Sweep& sweep, const float* input, const float* filter, floa
 void correlate_filter(const Sweep& sweep, const float* input, const float* output, float* filter,
                       Lookahead& lookahead);
 
-// output = the largest input, and winner the index of the first such tap.
+// output = the largest input, and winner, unless it is null, the index of the first such tap.
 void pool_max(const Sweep& sweep, const float* input, float* output, float* winner,
               Lookahead& lookahead);
 

@@ -232,7 +232,10 @@ class Stencil final : public ImageKernel {
       case Operation::kSum:
         return correlate(sweep, input, nullptr, output, job.lookahead);
       case Operation::kMaximum:
-        return pool_max(sweep, input, output, job.winners.matrix.at(block, row), job.lookahead);
+        return pool_max(
+            sweep, input, output,
+            job.operands.winners.data != nullptr ? job.winners.matrix.at(block, row) : nullptr,
+            job.lookahead);
       case Operation::kRoute:
         return route_to_winners(sweep, input, job.other.at(block, 0), output, job.lookahead);
     }

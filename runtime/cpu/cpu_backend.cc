@@ -18,6 +18,7 @@
 #include "transforms/fusion/formulas.h"
 #include "transforms/fusion/sample_runs.h"
 #include "transforms/remove_dead_nodes.h"
+#include "transforms/reverse_narrow_convolutions.h"
 #include "transforms/stage_batch_norm.h"
 #include "transforms/unroll_lstms.h"
 
@@ -70,6 +71,7 @@ class CpuBackend final : public HostBackend {
     unroll_lstms(graph, [&](int64_t samples, int64_t features) {
       return kernels::LstmKernel::suits(samples, features, device_.machine);
     });
+    reverse_narrow_convolutions(graph);
     stage_batch_norm(graph);
     bypass_expands(graph);
     remove_dead_nodes(graph);

@@ -37,13 +37,15 @@ Openings openings_of(const Graph& graph, const Node& node) {
               node.as<ConvDataGrad>() != nullptr && kernels::gradients_share_a_visit(*shape)};
 }
 
-// A stem can read a blocked image too, if nothing is to be done to it on the way.
+// A stem can read a blocked image too, if nothing is to be done to it on the way. It picks the
+// channels out one float at a time, which pays only for a few, or for many taps.
 Launch with_stem_where_it_fits(const Graph& graph, Launch launch) {
   Prologue& input = launch.prologues.front();
-  if (!launch.is_pass && input.x.image == launch.node.inputs[0] &&
-      openings_of(graph, launch.node).strided_input) {
-    input.is_strided = true;
-  }
+  if (launch.is_pass || input.x.image != launch.node.inputs[0] ||
+      !openings_of(graph, launch.node).strided_input)
+    return launch;
+  const kernels::ConvShape shape = *window_shape(graph, launch.node);
+  if (shape.input_channels <= std::max<int64_t>(shape.taps() / 2, 4)) input.is_strided = true;
   return launch;
 }
 

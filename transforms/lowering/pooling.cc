@@ -22,8 +22,23 @@ Window with_overhang(const Context& context, Window window, const Operand& image
   return window;
 }
 
-Operand largest_of_windows(Context& context, const Operand& image, const Window& window) {
-  return context.apply(MaxPool{with_overhang(context, window, image)}, {image});
+// Large windows that overlap take their lines first, and then their columns. That finds the same
+// first largest element, in fewer comparisons.
+Operand largest_of_windows(Context& context, const Operand& image, const Window& given) {
+  constexpr int64_t kTapsPerPass = 12;  // what one more pass over memory costs
+  const Window window = with_overhang(context, given, image);
+  const auto [height, width] = window.size;
+  if (height * width <= width * window.stride[0] + height + kTapsPerPass)
+    return context.apply(MaxPool{window}, {image});
+  const auto along = [&](int axis) {
+    Window part;
+    for (const auto field : {&Window::size, &Window::stride, &Window::dilation, &Window::pad_before,
+                             &Window::pad_after}) {
+      (part.*field)[axis] = (window.*field)[axis];
+    }
+    return MaxPool{part};
+  };
+  return context.apply(along(0), {context.apply(along(1), {image})});
 }
 
 // For each output position along `axis`, the taps that its average counts. An overhang never does.

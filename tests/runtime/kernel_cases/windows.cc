@@ -64,6 +64,8 @@ Cases general_convolutions() {
       {"conv_as_large_as_the_image", conv({3, 24, 4, 4}, 17, valid(4))},
       {"conv_dilated", conv({1, 17, 11, 9}, 16, dilated(padded(3, 1, 2, 2), 2, 3))},
       {"conv_dilated_stride_2", conv({3, 16, 11, 9}, 5, dilated(padded(3, 2, 2, 1), 2, 2))},
+      {"conv_lopsided_to_2", conv({3, 17, 8, 10}, 2, dilated(padded(3, 1, 2, 1), 1, 2))},
+      {"conv_to_1_padded_beyond_the_kernel", conv({1, 16, 3, 4}, 1, padded(2, 1, 3, 2))},
       {"conv_lopsided", conv({3, 17, 8, 10}, 24, kLopsided)},
       {"conv_1x7", conv({1, 24, 5, 9}, 17, kRow)},
       {"conv_5x1", conv({3, 17, 6, 3}, 24, kColumn)},
