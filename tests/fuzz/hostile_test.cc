@@ -108,8 +108,11 @@ TEST(Limits, HoldWindows) {
     return [=](auto& m, auto x) { return m.add("MaxPool", {x}, window); };
   };
   const Integers wide = {1 << 15, 1 << 15};
-  expect_inspecting("taps in the windows", {1, 1, 1 << 15, 1 << 15},
-                    pool({{"kernel_shape", wide}}));
+  expect_inspecting("taps in the windows", {1, 1, 1 << 15, 1 << 15}, [&](auto& m, auto x) {
+    return m.add("AveragePool", {x}, {{"kernel_shape", wide}});
+  });
+  expect_inspecting("taps in the windows", {1, 1, 1, 1 << 24},
+                    pool({{"kernel_shape", Integers{1, 1 << 24}}}));
   expect_inspecting("taps in the windows", {1, 1, 1 << 15, 1 << 15},
                     pool({{"kernel_shape", Integers{1, 1}}, {"strides", wide}}));
   expect_inspecting("out of range", {1, 1, 4},
