@@ -49,7 +49,7 @@ hone_library(hone_kernels
 # The settings are public because hwy/targets.h must list the same sets wherever it is included.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   # SSE4, AVX2 and AVX-512. The bits below HWY_AVX3 are its extensions, which add nothing to floats.
-  target_compile_options(hone_kernels PUBLIC -march=x86-64-v2)
+  target_compile_options(hone_kernels PUBLIC -march=x86-64-v2 -mprfchw)
   target_compile_definitions(hone_kernels PUBLIC
     HWY_DISABLE_PCLMUL_AES "HWY_DISABLED_TARGETS=(HWY_AVX3-1)")
 else()

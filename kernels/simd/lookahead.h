@@ -14,6 +14,14 @@
 
 namespace hone::kernels {
 
+// Asks for the right to write a line that lies a little further on. A store to a line that another
+// core has read would otherwise wait for that core to give it up.
+[[gnu::always_inline]] inline void claim_ahead(const float* at) {
+  constexpr uintptr_t kDistance = 24 * kBlock * sizeof(float);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): never dereferenced
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(at) + kDistance), 1);
+}
+
 class Lookahead {
  public:
   // Walks over cache lines. It may run past a buffer's end, where a prefetch is harmless.

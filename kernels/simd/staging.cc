@@ -167,6 +167,7 @@ HWY_NOINLINE void unstage_blocks(const Tile from, const Region region, const Sin
             hn::Stream(value, Tag(), y + offset + v * kLanes);
           } else if (kSums == kNone || y != nullptr) {
             store(value, y + offset + v * kLanes);
+            if (v == 0) claim_ahead(y + offset);
           }
         }
         offset += step;

@@ -6,6 +6,7 @@
 #define HWY_TARGET_INCLUDE "kernels/simd/update.cc"
 #include <hwy/foreach_target.h>
 
+#include "kernels/simd/lookahead.h"
 #include "kernels/simd/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -35,6 +36,7 @@ void update_weights(const UpdateRule& settings, float* weights, const float* gra
   const UpdateRule rule = settings;
   const auto [first, second] = slots;
   for (int64_t i = 0; i < count; i += kLanes) {
+    claim_ahead(weights + i);
     const Vector weight = load(weights + i);
     const Vector gradient = hn::MulAdd(weight, splat(rule.weight_gradient),
                                        load(gradients + i) * splat(rule.gradient_factor));

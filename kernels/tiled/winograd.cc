@@ -15,8 +15,15 @@ namespace hone::kernels {
 namespace {
 
 constexpr int64_t kTileUnit = 6;  // the rows of the widest register tile
-// Each task transforms so few blocks of tiles sooner than it gets them from another core.
-constexpr int64_t kMostOwnTiles = 48;
+
+// Whether so many blocks of tiles are better transformed once than by each task. A very few take
+// longer to get from another core. So do those that no longer fit a core's cache, where sharing
+// would only halve the work.
+bool is_worth_sharing(int64_t blocks, const Machine& machine) {
+  constexpr int64_t kFew = 48;
+  return blocks > kFew &&
+         (machine.threads != 2 || blocks * kWinogradPoints * kBlock <= 2 * machine.l2_floats);
+}
 
 class Winograd final : public ImageKernel {
  public:
@@ -26,7 +33,8 @@ class Winograd final : public ImageKernel {
         inputs_(is_backward_ ? shape.output_channels : shape.input_channels),
         outputs_(is_backward_ ? shape.input_channels : shape.output_channels),
         shares_filter_(tiles_.count() > outputs_),
-        shares_input_(!shares_filter_ && tiles_.count() * blocks_of(inputs_) > kMostOwnTiles) {
+        shares_input_(!shares_filter_ &&
+                      is_worth_sharing(tiles_.count() * blocks_of(inputs_), machine)) {
     const auto taps = static_cast<double>(tiles_.taps());
     const double filter_cost = kFilterTransformCost + (is_backward_ ? taps * kTransposeCost : 0);
     const auto depth = static_cast<double>(inputs_);

@@ -109,7 +109,7 @@ TEST(Limits, HoldWindows) {
   };
   const Integers wide = {1 << 15, 1 << 15};
   expect_inspecting("taps in the windows", {1, 1, 1 << 15, 1 << 15}, [&](auto& m, auto x) {
-    return m.add("AveragePool", {x}, {{"kernel_shape", wide}});
+    return m.add("AveragePool", {x}, {{"kernel_shape", Integers{1 << 14, 1 << 14}}});
   });
   expect_inspecting("taps in the windows", {1, 1, 1, 1 << 24},
                     pool({{"kernel_shape", Integers{1, 1 << 24}}}));
