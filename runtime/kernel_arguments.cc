@@ -44,6 +44,7 @@ void check_indices(std::span<const float> indices, int64_t extent, const Origin&
   for (const float index : indices) {
     const bool is_in_range = index >= -limit && index < limit;
     if (is_in_range && index == static_cast<float>(static_cast<int64_t>(index))) continue;
+    if (origin.str().ends_with('.')) fail(ErrorKind::kInvalidArgument, origin);
     if (is_in_range) {
       fail(ErrorKind::kInvalidArgument, origin, ": index ", index, " is not a whole number");
     }

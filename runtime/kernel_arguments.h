@@ -21,7 +21,7 @@ kernels::OptimizerStep kernel_argument(const Optimizer& optimizer, const float* 
 kernels::DropoutMask kernel_argument(const Dropout& dropout, const float* key);
 
 // Fails, naming `origin`, unless each is a whole number within an axis of this extent, from either
-// end.
+// end. An origin that is a sentence is the whole message.
 void check_indices(std::span<const float> indices, int64_t extent, const Origin& origin);
 
 // `input` and `output` are the shapes of the forward direction's x and y.

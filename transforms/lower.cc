@@ -91,20 +91,21 @@ void within(Context& context, const Operator& op, const Action& action) {
 }
 
 // Of an If's branches, only the one that it takes is lowered: the other may not fit these shapes.
-void lower_body(Context& context, const Model& model, const Branches& branches,
-                const Branches::Body& body) {
+void lower_body(Context& context, ExactIntegers& integers, const Model& model,
+                const Branches& branches, const Branches::Body& body) {
   for (const size_t place : body) {
     const Operator& op = model.operators[place];
     if (const auto found = branches.of_if.find(place); found != branches.of_if.end()) {
       size_t taken = 0;
       within(context, op, [&] { taken = taken_branch(context); });
-      lower_body(context, model, branches, found->second[taken]);
+      lower_body(context, integers, model, branches, found->second[taken]);
     }
     within(context, op, [&] {
       const OperatorRule* rule = find_rule(op);
       if (rule == nullptr) fail(ErrorKind::kUnsupported, "the operator is not supported");
+      integers.check_inputs();
       rule->lower(context);
-      check_computed_integers(context);
+      integers.note_outputs();
     });
   }
 }
@@ -140,12 +141,14 @@ Lowered lower_at(const BatchSize& batch, const PromotedModel& promoted,
     context.define(port.name, input);
   }
 
+  ExactIntegers integers(model, context);
   const Branches branches = find_branches(model);
-  lower_body(context, model, branches, branches.always);
+  lower_body(context, integers, model, branches, branches.always);
 
   std::unordered_set<ValueId> taken;
   for (const Port& port : model.outputs) {
     graph.origin = text("output \"", port.name, '"');
+    integers.check_output(port.name);
     ValueId output = context.value(context.lookup(port.name));
     if (graph.values[output].role != Role::kComputed || !taken.insert(output).second) {
       output = graph.add(Unary{UnaryFunction::kAffine, 1, 0}, {output});

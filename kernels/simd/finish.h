@@ -1,5 +1,5 @@
-// A scale, a shift and a clip, which is all that follows most layers that do not train. Kernels apply
-// them to sums that are still in registers, and so can write a result straight to its place.
+// A scale, a shift and a clip, which is all that follows most layers that do not train. Kernels
+// apply them to sums that are still in registers, and so can write a result straight to its place.
 #pragma once
 
 #include <cstdint>
@@ -17,14 +17,15 @@ struct Finish {
   // Of activation(x * scale + shift), if that is no more.
   static std::optional<Finish> of(const float* scale, const float* shift,
                                   const std::optional<Unary>& activation) {
-    if (activation && activation->function != UnaryFunction::kClip)
-      return std::nullopt;
+    if (activation && activation->function != UnaryFunction::kClip) return std::nullopt;
     return Finish{scale, shift, activation};
   }
 
   // For the part of the result that starts there.
   [[nodiscard]] Finish from(int64_t column) const {
-    const auto moved = [&](const float* values) { return values != nullptr ? values + column : nullptr; };
+    const auto moved = [&](const float* values) {
+      return values != nullptr ? values + column : nullptr;
+    };
     return {moved(scale), moved(shift), clip};
   }
 };

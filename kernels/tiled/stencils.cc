@@ -162,14 +162,13 @@ class Stencil final : public ImageKernel {
       fill(0, {.blocks = task.blocks.count, .rows = taps_},
            {partial_sums_.of(task.slice, operands).from(task.blocks.first, 0)});
     }
-    const int64_t step = block_step_;
-    for (int64_t block = task.blocks.first; block < task.blocks.end(); block += step) {
-      const Range blocks = task.blocks.from(block, step);
+    for (int64_t block = task.blocks.first; block < task.blocks.end(); block += block_step_) {
+      const Range blocks = task.blocks.from(block, block_step_);
       for (int64_t index = task.rows.first; index < task.rows.end(); ++index) {
         if (index + 1 < task.rows.end()) {
           plan_ahead(job, index, blocks);
         } else {
-          plan_ahead(job, task.rows.first - 1, task.blocks.from(blocks.end(), step));
+          plan_ahead(job, task.rows.first - 1, task.blocks.from(blocks.end(), block_step_));
         }
         compute_patch(job, patches_.at(index), blocks);
       }

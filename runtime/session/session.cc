@@ -167,10 +167,10 @@ void Session::release_memory() {
   trim_heap();
 }
 
-// Adds zeros for each of the parameter's slots that the store has and `tensors` lacks.
+// Adds zeros for each of the parameter's slots that has been written and that `tensors` lacks.
 void Session::clear_slots(const Parameter& parameter, NamedTensors& tensors) const {
   for (const std::string& slot : slot_names(options_.training.optimizer, parameter.name)) {
-    if (!store_.contains(slot) || tensors.contains(slot)) continue;
+    if (!has_written(slot) || tensors.contains(slot)) continue;
     const std::vector<float> zeros(element_count(parameter.shape));
     tensors[slot] = Tensor::of_floats(parameter.shape, zeros);
   }

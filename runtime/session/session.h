@@ -161,6 +161,10 @@ class Session {
   NamedTensors measure(Mode mode, Arrays inputs, size_t batches);
 
   [[nodiscard]] std::vector<const Parameter*> filtered(const ValueFilter& filter) const;
+  // Compiling a step places its slots too, but only a commit or a load writes them.
+  [[nodiscard]] bool has_written(const std::string& slot) const {
+    return store_.contains(slot) && store_.differs_from_file(slot);
+  }
   void clear_slots(const Parameter& parameter, NamedTensors& tensors) const;
   void keep_original(const std::string& name);
   // All that changes state, other than a step, ends in one of these two. The second also drops the

@@ -87,7 +87,7 @@ void Session::add_delays(Call& call, const Roster& roster) {
 
 History Session::history() const {
   return {progress_.missed_steps.empty() ? nullptr : &progress_.missed_steps,
-          [this](const std::string& slot) { return store_.contains(slot); }};
+          [this](const std::string& slot) { return has_written(slot); }};
 }
 
 std::vector<Objective> Session::objectives(const Call& call) const {

@@ -65,10 +65,16 @@ void Session::restore(Checkpoint checkpoint, const NamedTensors& originals) {
   }
   Progress progress = recorded_progress(checkpoint);
   if (!progress.learning_rate) progress.learning_rate = progress_.learning_rate;
+  const auto is_reached_since = [&](const Parameter& parameter) {
+    const std::string slot = gradient_name(parameter.name);
+    return has_written(slot) && !checkpoint.tensors.contains(slot);
+  };
   std::optional<Structure> rebuilt;
   if (Adaptations wanted = adaptations_in(checkpoint, original_);
       wanted != structure_.adaptations) {
     rebuilt = build_structure(original_, std::move(wanted), options_);
+  } else if (options_.training.accumulates && std::ranges::any_of(parameters(), is_reached_since)) {
+    rebuilt = structure_;  // whose store lacks that slot, which is not the same as zeros
   }
   const Structure& structure = rebuilt ? *rebuilt : structure_;
 

@@ -103,6 +103,23 @@ TEST_P(Resuming, AccumulatesTheGradientsOfOutputsThatTakeTurns) {
   expect_close(session.values(), halved.values());
 }
 
+TEST_P(Resuming, LeavesAnOutputAloneWhoseStepsWereRefusedOrRolledBack) {
+  Session session =
+      open({.optimizer = Sgd{.learning_rate = 0.1F, .weight_decay = 0.1F}, .steps_per_update = 2},
+           two_tasks());
+  const std::vector<float> untrained = session.values("b.*");
+  const std::vector<int64_t> no_class = {7};
+  EXPECT_TRUE(is_refused(HONE_INVALID_ARGUMENT, "label", [&] {
+    session.train_step(Samples(1).inputs(), TensorView(no_class).named("b"));
+  }));
+  train_tasks(session, "aa");
+  const Snapshot earlier = session.snapshot();
+  train_tasks(session, "ba");
+  session.roll_back(earlier);
+  train_tasks(session, "aa");
+  EXPECT_EQ(session.values("b.*"), untrained);
+}
+
 TEST_P(Resuming, GivesTheSameBitsInMidAccumulationWithAdaptationsScheduleAndDropout) {
   const Samples samples(5);
   Options options = {.schedule = {Schedule::kCosine, 1, 4}, .steps_per_update = 3, .seed = 9};

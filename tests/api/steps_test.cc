@@ -175,9 +175,39 @@ TEST_P(Steps, RefuseAnIntegerThatTheModelMakesTooLargeToBeExact) {
   const std::vector<int64_t> small = {1, 167, 0, 2};
   EXPECT_EQ(first_output(hashing, TensorView(small, {2, 2})), (std::vector<float>{93, 11, 0, 89}));
   const std::vector<int64_t> large = {1, 2, 3, -169};
-  EXPECT_TRUE(is_refused(HONE_INVALID_ARGUMENT, "Mul \"hash\" gives an integer of 2^24", [&] {
+  EXPECT_TRUE(is_refused(HONE_INVALID_ARGUMENT, "needs the integers of \"hash\"", [&] {
     hashing.infer(TensorView(large, {2, 2}));
   }));
+}
+
+TEST_P(Steps, LetLargeIntegersPassOnlyWhereTheirDigitsDoNotCount) {
+  using Builder = core::ModelBuilder;
+  const std::vector<int64_t> ids = {0, 1};
+  const auto result_of = [&](const std::function<std::string(Builder&, std::string)>& compute) {
+    Builder m;
+    const std::string y = compute(m, m.input("ids", {1, 2}, core::DataType::kInt64));
+    Session session = open({}, m.finish({m.add("Cast", {y}, {{"to", int64_t{1}}})}));
+    return first_output(session, TensorView(ids, {1, 2}));
+  };
+  const auto mask = [](Builder& m, const std::string& x) {
+    return m.add("Unsqueeze", {m.add("Mul", {x, m.integers({-1000000000})}), m.integers({1})});
+  };
+  const auto least_other_than_0 = [](Builder& m, const std::string& x) {
+    const std::string is_positive = m.add("Greater", {x, m.integers({0})});
+    const std::string filled = m.add("Where", {is_positive, x, m.integers({INT32_MAX})});
+    return m.add("Add", {m.add("ReduceMin", {filled}, {{"axes", core::Integers{1}}}), x});
+  };
+  const auto table = [](Builder& m, const std::string& x) {
+    const std::string entries = m.add("Reshape", {m.integers({5, 123456789}), m.integers({2})});
+    return m.add("Mod", {m.add("Gather", {entries, x}), m.integers({7})});
+  };
+  const auto difference = [](Builder& m, const std::string& x) {
+    return m.add("Sub", {m.integers({16777217}), x});
+  };
+  EXPECT_EQ(result_of(mask), (std::vector<float>{0, -1e9}));
+  EXPECT_EQ(result_of(least_other_than_0), (std::vector<float>{1, 2}));
+  EXPECT_TRUE(is_refused(HONE_INVALID_ARGUMENT, "2^24", [&] { result_of(table); }));
+  EXPECT_TRUE(is_refused(HONE_INVALID_ARGUMENT, "2^24", [&] { result_of(difference); }));
 }
 
 TEST_P(Steps, NeverTakeAWeightForTheOptimizersState) {

@@ -76,7 +76,8 @@ ValueId Builder::value(const Operand& x) {
 }
 
 const Node* Builder::producer(ValueId value) const {
-  const int node = value < std::ssize(producers_) ? producers_[value] : -1;
+  const bool is_listed = value != kNoValue && value < std::ssize(producers_);
+  const int node = is_listed ? producers_[value] : -1;
   return node < 0 ? nullptr : &graph_.nodes[node];
 }
 

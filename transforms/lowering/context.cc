@@ -21,19 +21,12 @@ Context::Context(const PromotedModel& promoted, const CompileTime& compile_time,
     for (const std::string_view type : {"Cast", "Ceil", "Equal", "Floor"}) {
       if (is_operator(&op, type)) rounded_.insert(op.inputs);
     }
-    const auto to = is_operator(&op, "Cast") ? op.find<int64_t>("to") : std::nullopt;
-    if (to == static_cast<int64_t>(DataType::kFloat32) && !op.inputs.empty())
-      ++casts_to_float_[op.inputs[0]];
   }
 }
 
 void Context::enter(const Operator& op) {
   op_ = &op;
   lowered_.graph.origin = op.describe();
-}
-
-void Context::name_next_nodes(std::string_view remark) {
-  lowered_.graph.origin = op_->describe().append(remark);
 }
 
 bool Context::has_input(size_t index) const {
@@ -109,10 +102,6 @@ bool Context::output_is_read(size_t index) const {
          index_.reads(op_->outputs[index]) > 0;
 }
 
-bool Context::output_becomes_float() const {
-  return casts_to_float_.value_or(op_->outputs.front()) == index_.reads(op_->outputs.front());
-}
-
 void Context::set_output(Operand result, size_t index) {
   if (index < op_->outputs.size()) define(op_->outputs[index], std::move(result));
 }
@@ -135,11 +124,6 @@ Operand Context::lookup(const std::string& name) {
     return operand(lowered_.graph.add_state(name, *shape));
   }
   fail(ErrorKind::kUnsupported, '"', name, "\" is an optional output that hone does not compute");
-}
-
-const Tensor* Context::constant_in_step(const std::string& name) const {
-  const auto found = model_.constants.find(name);
-  return found != model_.constants.end() && operands_.contains(name) ? &found->second : nullptr;
 }
 
 Tensor Context::known_single(size_t index) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "graph/model.h"
@@ -24,8 +25,10 @@ class Context : public Builder {
 
   // Starts on the next operator.
   void enter(const Operator& op);
-  // Adds to the operator's name in the messages of the nodes that follow.
-  void name_next_nodes(std::string_view remark);
+  // Gives the nodes that follow another origin, and returns the one that they had.
+  Origin swap_origin(Origin origin) {
+    return std::exchange(lowered_.graph.origin, std::move(origin));
+  }
   [[nodiscard]] const Operator& op() const { return *op_; }
   [[nodiscard]] int64_t opset() const { return opset_; }
 
@@ -61,8 +64,6 @@ class Context : public Builder {
   [[nodiscard]] bool output_is_read(size_t index) const;
   // Whether a later operator rounds or compares the first output, so that its last bit counts.
   [[nodiscard]] bool output_is_rounded() const { return rounded_.contains(op_->outputs.front()); }
-  // Whether nothing reads the first output but Casts to float32.
-  [[nodiscard]] bool output_becomes_float() const;
   void set_output(Operand result, size_t index = 0);
   // Has the state value `statistic` follow `batch` when a training step commits.
   void follow(const Operand& statistic, const Operand& batch, Blend blend);
@@ -70,8 +71,6 @@ class Context : public Builder {
   // The model's values, by name.
   void define(const std::string& name, Operand x);
   Operand lookup(const std::string& name);
-  // Null unless it is a constant of the model that has been looked up.
-  [[nodiscard]] const Tensor* constant_in_step(const std::string& name) const;
 
  private:
   Tensor known_single(size_t index);
@@ -84,7 +83,6 @@ class Context : public Builder {
   NameMap<const Shape*> state_shapes_;
   ModelIndex index_;
   NameSet rounded_;
-  NameMap<int> casts_to_float_;
   KnownValues known_;
   NameMap<Operand> operands_;
 };

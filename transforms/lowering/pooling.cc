@@ -22,8 +22,8 @@ Window with_overhang(const Context& context, Window window, const Operand& image
   return window;
 }
 
-// Large windows that overlap take their lines first, and then their columns. That finds the same
-// first largest element, in fewer comparisons.
+// Large windows at a small stride take their lines first, and then their columns. That finds the
+// same first largest element, in fewer comparisons.
 Operand largest_of_windows(Context& context, const Operand& image, const Window& given) {
   constexpr int64_t kTapsPerPass = 12;  // what one more pass over memory costs
   const Window window = with_overhang(context, given, image);
