@@ -122,9 +122,9 @@ Verification Session::verify(Arrays inputs, Arrays labels) {
   NamedTensors state;
   for (const std::string& name : store_.names()) state[name] = store_.read(name);
   match(call_, mode_for(labels), inputs, labels);
-  LossGraph source = build_graph(call_);
+  const LossGraph source = build_graph(call_);
   add_delays(call_, source.roster);
-  return verify_backend(std::move(source.graph), *backend_, call_.arrays, state);
+  return verify_backend(source.graph, *backend_, call_.arrays, state);
 }
 
 MemoryEstimate Session::estimate_memory(Arrays inputs, Arrays labels) {

@@ -45,7 +45,7 @@ ValueId CaseBuilder::frozen(const Shape& shape, float low, float high) {
   return graph.add_state(name, shape);
 }
 
-ValueId CaseBuilder::add(Primitive primitive, std::vector<ValueId> operands) {
+ValueId CaseBuilder::add(Primitive primitive, ValueIds operands) {
   return graph.add(std::move(primitive), std::move(operands));
 }
 

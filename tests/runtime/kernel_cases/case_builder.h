@@ -28,7 +28,7 @@ class CaseBuilder {
   ValueId given(const Tensor& data);
   ValueId frozen(const Shape& shape, float low = -1.7F, float high = 1.7F);
 
-  ValueId add(Primitive primitive, std::vector<ValueId> operands);
+  ValueId add(Primitive primitive, ValueIds operands);
   [[nodiscard]] Shape per_channel(ValueId image) const { return {1, graph.shape(image)[1], 1, 1}; }
 
   // Layers, with weights of their own.
