@@ -74,7 +74,7 @@ void Buffer::abandon(float* first, int64_t floats) const {
 void trim_heap() {
 #if defined(__GLIBC__)
   // In a process with another allocator, the first call sets glibc's up, which is not thread-safe.
-  [[maybe_unused]] static const int kFirst = malloc_trim(0);
+  [[maybe_unused]] static const int first = malloc_trim(0);
   malloc_trim(0);
 #endif
 }
