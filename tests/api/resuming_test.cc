@@ -1,5 +1,6 @@
 // What checkpoints and snapshots carry beyond the weights.
 #include <algorithm>
+#include <functional>
 
 #include "tests/api/session_fixture.h"
 #include "tests/support/folded_network.h"
@@ -73,14 +74,22 @@ void train_tasks(Session& session, std::string_view tasks) {
     session.train_step(samples.inputs(), samples.labels().named(task == 'a' ? "a" : "b"));
 }
 
+// Trains on `before` and `after`. A second session takes over between them, and has to end alike.
+Session train_tasks_and_resume(const std::function<Session()>& open, std::string_view before,
+                               std::string_view after) {
+  Session session = open();
+  train_tasks(session, before);
+  Session resumed = open();
+  resumed.load_checkpoint(session.checkpoint_bytes());
+  for (Session* each : {&session, &resumed}) train_tasks(*each, after);
+  EXPECT_EQ(resumed.checkpoint_bytes(), session.checkpoint_bytes());
+  return session;
+}
+
 TEST_P(Resuming, CountsOnlyTheStepsInWhichAWeightsOutputHasLabels) {
   const Options options = {.optimizer = Adam{0.01F}};
-  Session session = open(options, two_tasks());
-  train_tasks(session, "aaabab");
-  Session resumed = open(options, two_tasks());
-  resumed.load_checkpoint(session.checkpoint_bytes());
-  for (Session* each : {&session, &resumed}) train_tasks(*each, "bbaab");
-  EXPECT_EQ(resumed.checkpoint_bytes(), session.checkpoint_bytes());
+  const Session session =
+      train_tasks_and_resume([&] { return open(options, two_tasks()); }, "aaabab", "bbaab");
 
   for (const auto& [tasks, weights] : {std::pair{"aaaaaa", "a.*"}, {"bbbbb", "b.*"}}) {
     Session alone = open(options, two_tasks());
@@ -91,12 +100,8 @@ TEST_P(Resuming, CountsOnlyTheStepsInWhichAWeightsOutputHasLabels) {
 
 TEST_P(Resuming, AccumulatesTheGradientsOfOutputsThatTakeTurns) {
   const Options options = {.optimizer = Sgd{0.1F}, .steps_per_update = 2};
-  Session session = open(options, two_tasks());
-  train_tasks(session, "abb");
-  Session resumed = open(options, two_tasks());
-  resumed.load_checkpoint(session.checkpoint_bytes());
-  for (Session* each : {&session, &resumed}) train_tasks(*each, "aab");
-  EXPECT_EQ(resumed.checkpoint_bytes(), session.checkpoint_bytes());
+  const Session session =
+      train_tasks_and_resume([&] { return open(options, two_tasks()); }, "abb", "aab");
 
   Session halved = open({.optimizer = Sgd{0.05F}}, two_tasks());
   train_tasks(halved, "ababab");
